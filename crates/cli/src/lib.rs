@@ -1,0 +1,1 @@
+//! The detent command: LLM agents that can be left alone.

@@ -1,0 +1,1 @@
+//! Masks secrets and applies guardrails for Detent.

@@ -1,0 +1,1 @@
+//! HTTP support for Detent providers: client, event streams, limits and error classes.

@@ -1,0 +1,1 @@
+//! Detent's long-term memory on SQLite.

@@ -1,0 +1,89 @@
+//! A tool's arguments: their schema, and errors that name every faulty one.
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{Arguments, Error};
+
+const MOST_FAULTS: usize = 20;
+
+/// The schema of an argument type, without the words that a model does not need.
+pub fn parameters_of<T: JsonSchema>() -> Value {
+    let plain = RecursiveTransform(|schema: &mut schemars::Schema| {
+        schema.remove("title");
+        schema.remove("format");
+        // Some vendors refuse a list of types, and leaving an argument out says the same as null.
+        if let Some(Value::Array(types)) = schema.get("type")
+            && let [only, null] = types.as_slice()
+            && null == "null"
+        {
+            schema.insert("type".into(), only.clone());
+        }
+    });
+    let settings = SchemaSettings::draft2020_12().with_transform(plain).with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    });
+    let mut schema = settings.into_generator().into_root_schema_for::<T>();
+    schema.remove("description");
+    schema.to_value()
+}
+
+/// Reads arguments as their type. The schema is compiled only when they do not fit, to name every fault.
+pub fn parse_arguments<'a, T: Deserialize<'a> + JsonSchema>(arguments: &'a Arguments) -> Result<T, Error> {
+    T::deserialize(arguments).map_err(|first| {
+        let mut given = arguments.clone();
+        given.retain(|_, value| !value.is_null());
+        schema_faults(&parameters_of::<T>(), &Value::Object(given))
+            .err()
+            .unwrap_or_else(|| Error::new(format!("invalid arguments: {first}")))
+    })
+}
+
+/// Checks a value against a JSON Schema. The error names each fault by its place and does not repeat the value.
+pub fn schema_faults(schema: &Value, value: &Value) -> Result<(), Error> {
+    let validator =
+        jsonschema::validator_for(schema).map_err(|fault| Error::new(format!("the schema is invalid: {fault}")))?;
+    let describe = |fault: jsonschema::ValidationError| match fault.instance_path().as_str().strip_prefix('/') {
+        Some(place) => format!("`{place}`: {}", fault.masked()),
+        None => fault.masked().to_string(),
+    };
+    let faults: Vec<String> = validator.iter_errors(value).take(MOST_FAULTS).map(describe).collect();
+    match faults.is_empty() {
+        true => Ok(()),
+        false => Err(Error::new(format!("invalid arguments: {}", faults.join("; ")))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
+    #[serde(deny_unknown_fields)]
+    struct Read {
+        path: String,
+        offset: Option<u32>,
+    }
+
+    fn parse(arguments: Value) -> Result<Read, Error> {
+        parse_arguments(arguments.as_object().unwrap())
+    }
+
+    #[test]
+    fn null_is_as_good_as_absent() {
+        assert_eq!(parse(json!({"path": "a", "offset": null})), Ok(Read { path: "a".into(), offset: None }));
+        assert_eq!(parameters_of::<Read>()["properties"]["offset"]["type"], "integer");
+    }
+
+    #[test]
+    fn every_faulty_argument_is_named() {
+        let message = parse(json!({"offset": "far", "colour": 1})).unwrap_err().message;
+        assert!(["path", "offset", "colour"].iter().all(|name| message.contains(name)), "{message}");
+    }
+}

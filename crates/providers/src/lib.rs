@@ -1,0 +1,1 @@
+//! Detent's model providers: wire formats, ReAct, the scripted model and vendor data.

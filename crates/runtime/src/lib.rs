@@ -1,0 +1,1 @@
+//! The async driver that carries out the effects of Detent's core.

@@ -1,0 +1,1 @@
+//! Confines Detent's commands and file access, and undoes their changes.

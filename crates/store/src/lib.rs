@@ -1,0 +1,1 @@
+//! Detent's journal on embedded SQLite.

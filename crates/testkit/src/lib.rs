@@ -1,0 +1,1 @@
+//! A fake gateway, in-memory fakes and a conformance suite for each of Detent's ports.

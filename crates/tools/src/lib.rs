@@ -1,0 +1,1 @@
+//! Detent's built-in tools.

@@ -1,0 +1,1 @@
+//! Runs the real detent binary against the fake gateway.

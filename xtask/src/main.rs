@@ -1,0 +1,3 @@
+//! Development tasks for Detent.
+
+fn main() {}
