@@ -1,7 +1,7 @@
 //! The port to tools.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use async_trait::async_trait;
 use detent_core::approval::{Intent, Subject};
@@ -48,6 +48,8 @@ pub struct ToolContext {
     pub screen: Arc<dyn Screen>,
     /// Earlier results of this run.
     pub recall: Arc<dyn Recall>,
+    /// When the run first started, whatever resumed it since.
+    pub started: SystemTime,
     /// When the run's time is up.
     pub deadline: Instant,
     /// Unique to this call, to pass on as an idempotency key. It is empty during a review.
