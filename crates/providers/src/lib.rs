@@ -1,1 +1,4 @@
 //! Detent's model providers: wire formats, ReAct, the scripted model and vendor data.
+
+pub mod react;
+pub mod scripted;
