@@ -3,17 +3,34 @@
 //! Nothing here does I/O, reads a clock or draws a random number. Time and nonces arrive as inputs.
 
 pub mod approval;
+mod budget;
+mod context;
 mod conversation;
+mod digest;
+mod estimate;
 mod event;
 mod fault;
 mod ids;
 mod ledger;
+pub mod machine;
 mod money;
 mod outcome;
+mod recap;
+mod repeats;
+mod replies;
+mod retry;
 mod settings;
+mod state;
+#[cfg(test)]
+mod tests;
+pub mod text;
 mod time;
+mod tokens;
+mod view;
 
+pub use budget::Reported;
 pub use conversation::{Call, Opening, Origin, Part, Reach, Reply, Stop, Text, ToolResult, ToolSpec, Turn};
+pub use estimate::Estimate;
 pub use event::{Bill, CallOutput, Event, FORMAT, Fact, Request, Spend, Trim};
 pub use fault::{Fault, FaultKind};
 pub use ids::{BadRunId, RunId, ThreadId};
@@ -21,7 +38,9 @@ pub use ledger::{Cap, Charge, Hold, Settlement, Shortfall};
 pub use money::{Cost, CostSource, Micros, Price, Rates, Tier, Usage};
 pub use outcome::{Ending, Reason, Status, Summary};
 pub use settings::{Limits, ModelProfile, Pool, RetryPolicy, Settings, Strategy};
+pub use state::{OutOfPlace, State};
 pub use time::{Day, Timestamp, millis};
+pub use view::View;
 
 /// Property tests run the same cases every time, and write no files.
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! The ports to whoever watches a run.
 
 use async_trait::async_trait;
+use detent_core::machine::Decision;
 use detent_core::{Call, Event, ThreadId};
 
 /// Sees a run as it happens. It must not block.
@@ -33,13 +34,4 @@ pub struct Question {
     pub why: String,
     /// The command, the diff or the arguments.
     pub preview: String,
-}
-
-/// A person's answer.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Decision {
-    /// Whether the call may run, once.
-    pub approved: bool,
-    /// Their words to the model.
-    pub reason: Option<String>,
 }

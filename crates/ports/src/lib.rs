@@ -18,7 +18,8 @@ pub use arguments::{parameters_of, parse_arguments, schema_faults};
 pub use async_trait::async_trait;
 pub use error::Error;
 pub use exec::{Captured, Command, Exec, Exit, Finished};
-pub use front::{Approver, Decision, Observer, Question};
+pub use detent_core::machine::{Arguments, Decision};
+pub use front::{Approver, Observer, Question};
 pub use futures_util::future::BoxFuture;
 pub use journal::{Account, Batch, Blob, Claim, Journal, JournalError, RunFilter, Writer};
 pub use provider::{
@@ -26,6 +27,6 @@ pub use provider::{
     TextSink,
 };
 pub use registry::{Factory, Host, Registry};
-pub use screen::{Screen, Screened, Stage};
-pub use tool::{Arguments, Recall, Tool, ToolContext, ToolOutput};
+pub use screen::{Screen, Screened, Stage, Watch};
+pub use tool::{Recall, Tool, ToolContext, ToolOutput};
 pub use workspace::Workspace;

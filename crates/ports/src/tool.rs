@@ -6,12 +6,8 @@ use std::time::{Instant, SystemTime};
 use async_trait::async_trait;
 use detent_core::approval::{Intent, Subject};
 use detent_core::{Bill, Text, ToolSpec};
-use serde_json::{Map, Value};
 
-use crate::{Error, Exec, Screen, Workspace};
-
-/// A call's arguments.
-pub type Arguments = Map<String, Value>;
+use crate::{Arguments, Error, Exec, Screen, Workspace};
 
 /// Something that a model can call. The runtime masks and cuts what it returns, and journals every call.
 #[async_trait]

@@ -1,0 +1,193 @@
+//! A thread's way to its next reply: choose a model, prepare, plan the context, reserve, send.
+
+use std::sync::Arc;
+
+use super::{Action, Job, Machine, Objection, Prompt};
+use crate::budget::{self, LEAST_OUTPUT};
+use crate::context::{Plan, Situation};
+use crate::recap::{self, Recap};
+use crate::tokens::Gauge;
+use crate::{
+    Ending, Fact, Fault, FaultKind, ModelProfile, Origin, Reason, Reply, Reported, Request, Stop, ThreadId, Trim,
+    digest, replies, retry,
+};
+
+/// Bounds on one step's tries to fit the window.
+const MOST_OVERFLOWS: usize = 6;
+const MOST_SUMMARIES: u32 = 12;
+const MOST_DISCARDED: u32 = 2;
+
+/// An encoded request that has no money yet.
+struct Draft<'a> {
+    model: &'a ModelProfile,
+    recap: Option<Recap>,
+    hash: String,
+    size: u64,
+}
+
+impl Draft<'_> {
+    fn prompt(&self) -> Prompt {
+        Prompt { model: self.model.origin.clone(), aside: self.recap.as_ref().map(|recap| recap.prompt.clone()) }
+    }
+}
+
+impl Machine {
+    pub(super) fn advance_request(&mut self, id: ThreadId) {
+        let (settings, attempts) = (&self.state.settings, &self.state.thread(id).attempts);
+        match retry::next(&attempts.order(&settings.models), &attempts.failures, settings.retry, &self.state.nonce) {
+            Ok((_, moment)) if self.now < moment => self.wake_at(moment),
+            Ok((model, _)) => self.prepare(id, model.origin.clone(), None),
+            Err(ending) => self.close(ending),
+        }
+    }
+
+    fn prepare(&mut self, id: ThreadId, model: Origin, recap: Option<Recap>) {
+        let prompt = Prompt { model: model.clone(), aside: recap.as_ref().map(|recap| recap.prompt.clone()) };
+        self.effect(id, Job::Prepare { model, recap }, Action::Prepare(prompt));
+    }
+
+    pub(super) fn prepared(&mut self, id: ThreadId, model: &Origin, recap: Option<Recap>, hash: String, size: u64) {
+        let settings = self.state.settings.clone();
+        let model = settings.model(model).expect("a prepared model is in the chain");
+        let unknown = self.state.thread(id).attempts.sent.as_ref().map(|sent| sent.request.clone());
+        let draft = Draft { model, recap, hash, size };
+
+        // While an outcome is unknown, the same key and the same bytes go again.
+        if let Some(request) = unknown.clone().filter(|sent| sent.model == model.origin && sent.hash == draft.hash) {
+            if self.state.budget.holds.contains_key(&request.hold) {
+                let send = send(draft.prompt(), &request);
+                self.emit(id, Fact::RequestStarted(request));
+                return self.effect(id, Job::Send, send);
+            }
+            return self.reserve(id, draft, request.max_output_tokens, Some(&request));
+        }
+        let wanted =
+            match draft.recap.as_ref().map_or_else(|| self.plan(id, &draft), |r| Plan::Send(r.max_output_tokens)) {
+                Plan::Send(wanted) => wanted,
+                Plan::Trim(trim) => return self.emit(id, Fact::ContextTrimmed(trim)),
+                Plan::Summarise(recap) => return self.prepare(id, model.origin.clone(), Some(recap)),
+                Plan::Fail(window) => return self.close(self.too_long(id, &model.origin, Some(window))),
+            };
+        unknown.into_iter().for_each(|lost| self.close_hold(lost.hold));
+        self.reserve(id, draft, wanted, None);
+    }
+
+    fn plan(&self, id: ThreadId, draft: &Draft) -> Plan {
+        let (thread, settings, steps) = (self.state.thread(id), &self.state.settings, self.state.steps);
+        let situation = Situation {
+            strategy: settings.context,
+            view: &thread.view,
+            model: draft.model,
+            gauge: thread.gauges.get(&draft.model.origin).unwrap_or(&Gauge::UNKNOWN),
+            size: draft.size,
+            cache_works: thread.cache_works,
+            steps_taken: steps,
+            steps_left: settings.limits.max_steps.saturating_sub(steps),
+            refused: thread.attempts.count(FaultKind::Overflow) > 0,
+            may_summarise: thread.summaries.0 < MOST_SUMMARIES && thread.summaries.1 < MOST_DISCARDED,
+        };
+        situation.plan()
+    }
+
+    fn too_long(&self, id: ThreadId, model: &Origin, window: Option<u64>) -> Ending {
+        let mut failures = self.state.thread(id).attempts.failures.iter();
+        let evidence = match failures.rfind(|failure| failure.fault.kind == FaultKind::Overflow) {
+            Some(failure) => failure.fault.message.clone(),
+            None => format!("{} tokens", window.unwrap_or_default()),
+        };
+        Ending::because(Reason::Context, format!("the conversation cannot fit the window of {model}: {evidence}"))
+    }
+
+    /// Sets aside the request's worst case, with a lower output limit if that is all that the money allows.
+    fn reserve(&mut self, id: ThreadId, draft: Draft, wanted: u64, earlier: Option<&Request>) {
+        let (budget, model, size) = (&self.state.budget, draft.model, draft.size);
+        let counted = self.state.thread(id).gauges.get(&model.origin).filter(|_| draft.recap.is_none());
+        let gauge = counted.unwrap_or(&Gauge::UNKNOWN);
+        let (input, (room, too_little)) = (gauge.bound(size), self.room());
+        let output = budget.output_within(room, model, input, wanted);
+
+        // A real count is worth its round trip when it could raise the output limit by a tenth.
+        if output != Some(wanted) && draft.recap.is_none() && gauge.asked != Some(size) {
+            let least_input = input.saturating_sub(gauge.uncounted(size) / 4 * 3);
+            if budget.output_within(room, model, least_input, wanted) > output.map(|output| output + output / 10) {
+                return self.effect(
+                    id,
+                    Job::Count { model: model.origin.clone(), size },
+                    Action::Count(draft.prompt()),
+                );
+            }
+        }
+        let Some(max_output_tokens) = output else {
+            return self.close(too_little(budget.worst_case(model, input, wanted.min(LEAST_OUTPUT))));
+        };
+
+        let key = match earlier.filter(|earlier| earlier.max_output_tokens == max_output_tokens) {
+            Some(earlier) => earlier.key.clone(),
+            None => {
+                // The sequence number tells one attempt from the next.
+                let place = format!("{} {} {} {max_output_tokens}", id.0, self.state.steps, self.state.next_seq);
+                digest::key(&[&self.state.nonce, &place, &draft.hash])
+            }
+        };
+        let prompt = draft.prompt();
+        let request = Request {
+            model: model.origin.clone(),
+            key,
+            hash: draft.hash,
+            size,
+            max_output_tokens,
+            hold: self.state.next_seq,
+            reserved_micros: budget.worst_case(model, input, max_output_tokens),
+            summarises: draft.recap.map(|recap| recap.covered),
+        };
+        let (spend, action) = ((model.origin.clone(), request.reserved_micros), send(prompt, &request));
+        self.claim(id, Fact::RequestStarted(request), spend, Job::Send, action);
+    }
+
+    fn request_in_flight(&self, id: ThreadId) -> &Request {
+        &self.state.thread(id).attempts.sent.as_ref().expect("a send follows its event").request
+    }
+
+    pub(super) fn replied(&mut self, id: ThreadId, mut reply: Reply, reported: Reported, objection: Option<Objection>) {
+        let request = self.request_in_flight(id);
+        let model = self.state.settings.model(&request.model).expect("a model that was asked is in the chain");
+        let bill = budget::bill(model, reported, self.state.budget.holds[&request.hold]);
+        if let Some(covered) = request.summarises {
+            let (turns, text) = (&self.state.thread(id).view.turns()[..covered], reply.text());
+            let usable = reply.stop == Stop::End && recap::shrinks(turns, &text);
+            return self.emit(id, Fact::SummaryReceived { text: usable.then(|| text.into()), bill });
+        }
+        let step = self.state.steps + 1;
+        replies::name_calls(&mut reply, step, &self.state.call_ids);
+        let withheld = objection.map(|objection| self.heed(objection));
+        self.emit(id, Fact::ReplyReceived { step, reply: Arc::new(reply), withheld, bill });
+    }
+
+    pub(super) fn failed(&mut self, id: ThreadId, mut fault: Fault) {
+        let model = self.request_in_flight(id).model.clone();
+        let stale = fault.kind == FaultKind::StaleReasoning;
+        let curable = stale && self.state.thread(id).view.has_reasoning();
+        if stale && !curable {
+            fault.kind = FaultKind::Fatal;
+        }
+        self.emit(id, Fact::RequestFailed { model: model.clone(), fault });
+        if curable {
+            self.emit(id, Fact::ContextTrimmed(Trim { turns: 0, clip_bytes: None }));
+        }
+        if self.state.thread(id).attempts.count(FaultKind::Overflow) >= MOST_OVERFLOWS {
+            self.close(self.too_long(id, &model, None));
+        }
+    }
+
+    /// Stops the run if a guardrail says so, and returns what the model is told.
+    pub(super) fn heed(&mut self, objection: Objection) -> String {
+        if objection.stops {
+            self.close(Ending::because(Reason::Guardrail, objection.reason.clone()));
+        }
+        objection.reason
+    }
+}
+
+fn send(prompt: Prompt, request: &Request) -> Action {
+    Action::Send { prompt, key: request.key.clone(), max_output_tokens: request.max_output_tokens }
+}
