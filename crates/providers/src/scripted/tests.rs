@@ -14,6 +14,12 @@ fn load(script: impl AsRef<[u8]>) -> Result<Arc<dyn Provider>, String> {
     factory().build(json!({"script": "s.toml"}), &host).map_err(|bad| bad.error.to_string())
 }
 
+detent_testkit::provider_suite!(conformance, |_| load("[[reply]]\nsay = 'Hello.'").unwrap());
+detent_testkit::provider_suite!(conformance_under_react, |_| {
+    let scripted = load(r#"reply = [{ say = "Thought: greet.\nFinal Answer: Hello." }]"#).unwrap();
+    react::wrap(scripted, &react::Settings::default())
+});
+
 /// A history that is opened afresh for each request, as after a crash.
 struct Run {
     provider: Arc<dyn Provider>,
