@@ -1,0 +1,83 @@
+//! What a run works with.
+
+use std::sync::Arc;
+
+use detent_core::approval::Policy;
+use detent_core::{Limits, Micros, ModelProfile, Opening, RetryPolicy, Settings, Strategy};
+use detent_ports::{Approver, Exec, Model, Observer, Provider, RequestSettings, Screen, Tool, Workspace};
+
+/// Models, tools and rules. Many runs can share one.
+pub struct Agent {
+    /// The model, then its fallbacks.
+    pub models: Vec<Binding>,
+    /// The system prompt of a new run.
+    pub system: String,
+    /// The tools. A resumed run is offered those that it started with.
+    pub tools: Vec<Arc<dyn Tool>>,
+    /// Which calls run, ask or are refused.
+    pub policy: Policy,
+    /// Secret masking and guardrails.
+    pub screen: Arc<dyn Screen>,
+    /// A longer tool result is cut to this size.
+    pub tool_output_bytes: usize,
+    /// Limits on each run.
+    pub limits: Limits,
+    /// Retries.
+    pub retry: RetryPolicy,
+    /// Context planning.
+    pub context: Strategy,
+    /// The cap on all runs of the journal, by UTC day.
+    pub daily_cost: Option<Micros>,
+}
+
+/// A model and the way to it.
+pub struct Binding {
+    /// What the core knows of it.
+    pub profile: ModelProfile,
+    /// The user's settings for its requests.
+    pub request: RequestSettings,
+    /// Carries the conversation, in whichever protocol the model needs for its tools.
+    pub provider: Arc<dyn Provider>,
+    /// Carries requests that have no tools, such as a summary.
+    pub plain: Arc<dyn Provider>,
+}
+
+/// What belongs to one run alone.
+pub struct Surroundings {
+    /// Runs its commands.
+    pub exec: Arc<dyn Exec>,
+    /// Holds its files.
+    pub workspace: Arc<dyn Workspace>,
+    /// Decides its calls that ask.
+    pub approver: Arc<dyn Approver>,
+    /// Watches it.
+    pub observer: Arc<dyn Observer>,
+}
+
+impl Agent {
+    /// What the core is told.
+    pub fn settings(&self) -> Settings {
+        Settings {
+            models: self.models.iter().map(|binding| binding.profile.clone()).collect(),
+            limits: self.limits,
+            retry: self.retry,
+            context: self.context,
+            daily_cost: self.daily_cost,
+            pool: None,
+        }
+    }
+
+    /// What a new run opens with.
+    pub fn opening(&self) -> Opening {
+        let tools = self.tools.iter().map(|tool| tool.spec().clone()).collect();
+        Opening { system: self.screen.mask(&self.system).into_owned(), tools }
+    }
+}
+
+impl Binding {
+    /// The model as its provider needs it.
+    pub fn model(&self) -> Model {
+        let cache = self.profile.price.as_ref().is_some_and(|price| price.cache_is_cheaper());
+        Model { origin: self.profile.origin.clone(), request: self.request.clone(), cache }
+    }
+}

@@ -1,0 +1,167 @@
+//! A run that this process owns: new, taken up again, or forked.
+
+use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
+
+use detent_core::machine::{Input, Machine, Resume, Start};
+use detent_core::{Event, Fact, RunId, State, Summary};
+use detent_ports::{Blob, Decision, Error, Journal, JournalError, ToolContext, Writer};
+use futures_util::stream::FuturesUnordered;
+use serde_json::Value;
+use tracing::Instrument;
+
+use crate::clock::Clock;
+use crate::driver::{Driver, Unwritten};
+use crate::models::Models;
+use crate::recall::Results;
+use crate::screening::Screener;
+use crate::toolbox::Toolbox;
+use crate::{Agent, Reader, Surroundings};
+
+/// A run and the sole right to write it. Nothing is written until it is driven.
+pub struct Run {
+    writer: Box<dyn Writer>,
+    state: State,
+    results: Results,
+    nonce: String,
+    beginning: Beginning,
+}
+
+enum Beginning {
+    New,
+    Resumed,
+    /// The copy is written in the same transaction as the event that makes it a run of its own.
+    Forked {
+        from: RunId,
+        copy: Box<Unwritten>,
+    },
+}
+
+/// What the user brings to a run this time.
+#[derive(Debug, Clone, Default)]
+pub struct Cue {
+    /// The task of a new run, or a follow-up. It must not be blank.
+    pub message: Option<String>,
+    /// A decision on the waiting call with this id.
+    pub decision: Option<(String, Decision)>,
+    /// Journaled for the front end, which finds it in [`State::launch`] when it resumes the run.
+    pub launch: Value,
+}
+
+impl Run {
+    /// A new run, under a name of its own if none is given.
+    pub async fn create(journal: &Arc<dyn Journal>, name: Option<RunId>) -> Result<Self, JournalError> {
+        let mut random = [0; 16];
+        getrandom::fill(&mut random).map_err(|fault| Error::new(fault).within("no random numbers"))?;
+        let nonce = format!("{:032x}", u128::from_le_bytes(random));
+        let name = name.unwrap_or_else(|| nonce[..12].parse().expect("hex digits are a name"));
+        let writer = journal.create(&name).await?;
+        let results = Results::new(journal.clone(), name.clone());
+        Ok(Self { writer, state: State::new(name), results, nonce, beginning: Beginning::New })
+    }
+
+    /// An existing run, wherever it stopped.
+    pub async fn acquire(journal: &Arc<dyn Journal>, name: &RunId) -> Result<Self, JournalError> {
+        let writer = journal.acquire(name).await?;
+        let (mut state, results) = (State::new(name.clone()), Results::new(journal.clone(), name.clone()));
+        let mut reader = Reader::new(&**journal, name);
+        while let Some(event) = reader.fold_next(&mut state).await? {
+            results.note(&event);
+        }
+        Ok(Self { writer, nonce: state.nonce().into(), state, results, beginning: Beginning::Resumed })
+    }
+
+    /// A new run that has the first `steps` steps of another. The inner error says how many whole steps that one has.
+    pub async fn fork(
+        journal: &Arc<dyn Journal>,
+        from: &RunId,
+        steps: u32,
+        name: Option<RunId>,
+    ) -> Result<Result<Self, u32>, JournalError> {
+        let (mut fork, mut copy) = (Self::create(journal, name).await?, Box::<Unwritten>::default());
+        let mut reader = Reader::new(&**journal, from);
+        while !fork.state.rests_at(steps) {
+            let Some(event) = reader.fold_next(&mut fork.state).await? else {
+                let last = fork.state.summary().steps;
+                return Ok(Err(last.saturating_sub((!fork.state.rests_at(last)).into())));
+            };
+            if let Fact::CallFinished { output, .. } = &event.fact
+                && let Some(name) = &output.blob
+            {
+                copy.blobs.extend(journal.blob(from, name).await?.map(|text| Blob { name: name.clone(), text }));
+            }
+            copy.output.events.push(Event { run: fork.state.run().clone(), ..event });
+        }
+        Ok(Ok(Self { beginning: Beginning::Forked { from: from.clone(), copy }, ..fork }))
+    }
+
+    /// The run as its journal has it.
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// The random value that only this run has. It is safe as a file name.
+    pub fn nonce(&self) -> &str {
+        &self.nonce
+    }
+
+    /// Runs until the run ends or `interrupt` completes, and returns the result object.
+    pub async fn drive(
+        self,
+        agent: Arc<Agent>,
+        surroundings: Surroundings,
+        cue: Cue,
+        interrupt: impl Future<Output = ()> + Send,
+    ) -> Summary {
+        let Self { writer, state, results, nonce, beginning } = self;
+        let Surroundings { exec, workspace, approver, observer } = surroundings;
+        let (clock, results) = (Clock::start(), Arc::new(results));
+        let screener = Screener { screen: agent.screen.clone(), exec: exec.clone() };
+        let started = if matches!(beginning, Beginning::Resumed) { state.started_at() } else { clock.now() };
+
+        let Cue { message, decision, launch } = cue;
+        let message = match message {
+            Some(text) => Some(screener.message(text).await),
+            None => None,
+        };
+        let settings = agent.settings();
+        let (first, unwritten) = match beginning {
+            Beginning::New => {
+                let (workspace, opening) = (workspace.root().display().to_string(), agent.opening());
+                let task = message.unwrap_or_else(|| Err("no task was given".into()));
+                (Input::Start(Box::new(Start { nonce, workspace, settings, launch, opening, task })), None)
+            }
+            Beginning::Resumed => {
+                (Input::Resume(Box::new(Resume { settings, launch, fork: None, decision, message })), None)
+            }
+            Beginning::Forked { from, copy } => {
+                let fork = Some((from, nonce));
+                (Input::Resume(Box::new(Resume { settings, launch, fork, decision, message })), Some(*copy))
+            }
+        };
+
+        let context = ToolContext {
+            exec,
+            workspace,
+            screen: agent.screen.clone(),
+            recall: results.clone(),
+            started: UNIX_EPOCH + Duration::from_millis(started.0),
+            deadline: std::time::Instant::now(),
+            key: String::new(),
+            output_bytes: agent.tool_output_bytes,
+        };
+        let span = tracing::debug_span!("run", name = %state.run());
+        let driver = Driver {
+            machine: Machine::new(state),
+            writer,
+            models: Models::new(agent.clone(), screener.clone(), observer.clone()),
+            toolbox: Arc::new(Toolbox { agent, approver, screener, context, changing: None.into() }),
+            results,
+            observer,
+            clock,
+            unwritten: unwritten.unwrap_or_default(),
+            running: FuturesUnordered::new(),
+        };
+        driver.drive(first, std::pin::pin!(interrupt)).instrument(span).await
+    }
+}
