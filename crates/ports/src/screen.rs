@@ -1,11 +1,14 @@
 //! The port to secret masking and guardrails.
 
+mod watch;
+
 use std::borrow::Cow;
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+pub use self::watch::Watch;
 use crate::Exec;
 
 /// Checks text before it is cut, stored, shown or sent.
