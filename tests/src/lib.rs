@@ -1,1 +1,12 @@
-//! Runs the real detent binary against the fake gateway.
+//! Runs the real `detent` binary in scratch folders against the fake gateway.
+//!
+//! The tests of the contract are in `contract/`. `cargo xtask test` builds the binary and runs them.
+
+pub mod kill;
+mod lingerer;
+mod process;
+mod world;
+
+pub use lingerer::Lingerer;
+pub use process::{Outcome, Process, wait_until};
+pub use world::{KEY_VARIABLE, OUTPUT_LIMIT, TASK, World, provider_table};

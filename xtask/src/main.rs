@@ -1,3 +1,59 @@
-//! Development tasks for Detent.
+//! Development tasks for Detent. Run them as `cargo xtask TASK`.
 
-fn main() {}
+mod cargo;
+mod catalogue;
+mod deps;
+mod gateway;
+mod new_adapter;
+mod test;
+
+use anyhow::Result;
+use clap::Parser;
+
+/// Development tasks for Detent.
+#[derive(Parser)]
+#[command(name = "cargo xtask", bin_name = "cargo xtask")]
+enum Task {
+    /// Run every check: the dependency rule, generated files, unit tests, then the real binary.
+    Test {
+        /// Run only the tests whose name holds this.
+        filter: Option<String>,
+    },
+    /// Check which crate depends on which.
+    Deps,
+    /// Serve the fake gateway on loopback, and print a configuration that uses it.
+    Gateway {
+        /// The port; 0 takes a free one.
+        #[arg(long, default_value_t = 0)]
+        port: u16,
+    },
+    /// Make a crate that works and passes its port's suite.
+    NewAdapter {
+        /// The port that it implements.
+        port: new_adapter::Port,
+        /// Its folder in crates/, such as `acme`.
+        name: String,
+    },
+    /// Kill the real binary at random moments, and check that nothing is lost, run twice or billed twice.
+    Kill {
+        /// How many times.
+        #[arg(long, default_value_t = 1000)]
+        kills: usize,
+        /// Fixes the formats and the delays.
+        #[arg(long, default_value_t = 1)]
+        seed: u64,
+    },
+    /// Refresh the model catalogue from its public sources.
+    Catalogue,
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Test { filter } => test::run(filter.as_deref()),
+        Task::Deps => deps::check(),
+        Task::Gateway { port } => gateway::serve(port),
+        Task::NewAdapter { port, name } => new_adapter::create(port, &name),
+        Task::Kill { kills, seed } => test::kill(kills, seed),
+        Task::Catalogue => catalogue::run(),
+    }
+}

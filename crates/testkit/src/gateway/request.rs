@@ -130,6 +130,11 @@ impl Request {
         words(self.items.iter().filter(|item| matches!(item, Item::System(_))))
     }
 
+    /// The first words in the user's role.
+    pub fn task(&self) -> &str {
+        self.items.iter().find(|item| matches!(item, Item::User(_))).and_then(Item::text).unwrap_or_default()
+    }
+
     /// The text of every tool result, in order.
     pub fn results(&self) -> Vec<&str> {
         self.items.iter().filter(|item| matches!(item, Item::Result { .. })).filter_map(Item::text).collect()

@@ -1,0 +1,1 @@
+//! The user's contract, tested through the real binary. One module per area.
