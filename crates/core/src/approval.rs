@@ -58,6 +58,25 @@ pub enum Subject {
     Unparsed,
 }
 
+impl Subject {
+    /// Starts a word that is known only when the command runs, such as `$name` or `*.txt`. It may become any words.
+    pub const UNKNOWN: char = '\0';
+
+    /// A part with only one reading.
+    pub fn plain(written: Vec<String>) -> Self {
+        Self::Words { written, unwrapped: Vec::new() }
+    }
+
+    /// Every way to read its words.
+    pub fn readings(&self) -> impl Iterator<Item = &Vec<String>> {
+        let words = match self {
+            Self::Words { written, unwrapped } => Some(unwrapped.iter().chain([written])),
+            Self::Other | Self::Unparsed => None,
+        };
+        words.into_iter().flatten()
+    }
+}
+
 /// What becomes of a call that no rule speaks of.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -75,6 +94,7 @@ pub enum Mode {
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Rule {
+    text: String,
     tool: String,
     words: Vec<String>,
 }
@@ -91,11 +111,43 @@ impl TryFrom<String> for Rule {
         if tool.is_empty() || !tool.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-*".contains(letter)) {
             return Err(bad());
         }
-        let mut words: Vec<String> = words.ok_or_else(bad)?.split_whitespace().map(Into::into).collect();
+        let (tool, words) = (tool.to_ascii_lowercase(), words.ok_or_else(bad)?);
+        let mut words = match tool.as_str() {
+            "fetch_url" => {
+                host_and_port(words).ok_or(format!("`{text}` must name a host, like `fetch_url(docs.rs)`"))?
+            }
+            _ => split_words(words).ok_or(format!("`{text}` has a quote that is never closed"))?,
+        };
         // A rule covers whatever follows its words, so a last `*` says nothing more.
         words.pop_if(|word| word == "*");
-        Ok(Self { tool: tool.to_ascii_lowercase(), words })
+        Ok(Self { text: text.trim().to_owned(), tool, words })
     }
+}
+
+/// Splits at white space outside quotes.
+fn split_words(text: &str) -> Option<Vec<String>> {
+    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
+    for letter in text.chars() {
+        match (quote, letter) {
+            (None, '"' | '\'') => quote = Some(letter),
+            (Some(open), _) if open == letter => quote = None,
+            (None, _) if letter.is_whitespace() => words.extend(word.take()),
+            _ => word.get_or_insert_default().push(letter),
+        }
+    }
+    words.extend(word);
+    quote.is_none().then_some(words)
+}
+
+/// A host as people paste it. One with a path is refused, since the rule would cover more than it says.
+fn host_and_port(text: &str) -> Option<Vec<String>> {
+    let text = text.trim().to_lowercase();
+    let address = text.split_once("://").map_or(text.as_str(), |(_, rest)| rest).trim_end_matches('/');
+    let (host, port) = address.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).unwrap_or((address, ""));
+    let is_plain = !address.contains(|letter: char| !letter.is_ascii_graphic() || "/@?#".contains(letter));
+    let is_port = port.chars().all(|letter| letter.is_ascii_digit() || letter == '*');
+    let words = [host.trim_end_matches('.'), port].into_iter().filter(|word| !word.is_empty());
+    (is_plain && is_port && host.is_empty() == text.is_empty()).then(|| words.map(Into::into).collect())
 }
 
 impl Rule {
@@ -105,7 +157,8 @@ impl Rule {
     }
 
     fn leads(&self, words: &[String]) -> bool {
-        self.words.len() <= words.len() && self.words.iter().zip(words).all(|(pattern, word)| matches(pattern, word))
+        let fits = |(pattern, word): (&String, &String)| matches(pattern, word.trim_start_matches(Subject::UNKNOWN));
+        self.words.len() <= words.len() && self.words.iter().zip(words).all(fits)
     }
 
     fn allows(&self, subject: &Subject) -> bool {
@@ -113,7 +166,16 @@ impl Rule {
     }
 
     fn catches(&self, subject: &Subject) -> bool {
-        matches!(subject, Subject::Words { written, unwrapped } if unwrapped.iter().chain([written]).any(|words| self.leads(words)))
+        subject.readings().any(|words| self.leads(words))
+    }
+
+    /// Whether it could catch the part, depending on what is known only when that runs.
+    fn may_catch(&self, subject: &Subject) -> bool {
+        let fits_until_unknown = |words: &Vec<String>| {
+            let first_misfit = self.words.iter().zip(words).find(|(pattern, word)| !matches(pattern, word));
+            first_misfit.is_some_and(|(_, word)| word.starts_with(Subject::UNKNOWN))
+        };
+        *subject == Subject::Unparsed || subject.readings().any(fits_until_unknown)
     }
 }
 
@@ -157,17 +219,11 @@ impl Policy {
         let [allow, ask, deny] = [&self.allow, &self.ask, &self.deny]
             .map(|rules| rules.iter().filter(|rule| matches(&rule.tool, &name)).collect::<Vec<_>>());
         let has_words = |rules: &[&Rule]| rules.iter().any(|rule| !rule.words.is_empty());
-        let restricted = has_words(&ask) || has_words(&deny);
-        let subjects = if restricted || has_words(&allow) { subjects() } else { Vec::new() };
+        let subjects = if has_words(&allow) || has_words(&ask) || has_words(&deny) { subjects() } else { Vec::new() };
 
         let caught = |rules: &[&Rule]| {
-            let rule =
-                rules.iter().find(|rule| rule.words.is_empty() || subjects.iter().any(|part| rule.catches(part)))?;
-            Some(if rule.words.is_empty() {
-                rule.tool.clone()
-            } else {
-                format!("{}({})", rule.tool, rule.words.join(" "))
-            })
+            let catches = |rule: &&&Rule| rule.words.is_empty() || subjects.iter().any(|part| rule.catches(part));
+            rules.iter().find(catches).map(|rule| rule.text.clone())
         };
         if let Some(rule) = caught(&deny) {
             return Ruling::Deny(format!("the user's rule `{rule}` denies it"));
@@ -178,8 +234,8 @@ impl Policy {
         if let Some(rule) = caught(&ask) {
             return Ruling::Ask(format!("the rule `{rule}` asks"));
         }
-        if restricted && subjects.contains(&Subject::Unparsed) {
-            return Ruling::Ask("a part of it cannot be checked against the rules".into());
+        if let Some(rule) = deny.iter().chain(&ask).find(|rule| subjects.iter().any(|part| rule.may_catch(part))) {
+            return Ruling::Ask(format!("a part of it cannot be checked against the rule `{}`", rule.text));
         }
         let allowed = allow.iter().any(|rule| rule.words.is_empty())
             || (!subjects.is_empty() && subjects.iter().all(|part| allow.iter().any(|rule| rule.allows(part))));

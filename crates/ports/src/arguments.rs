@@ -45,8 +45,7 @@ pub fn parse_arguments<'a, T: Deserialize<'a> + JsonSchema>(arguments: &'a Argum
 
 /// Checks a value against a JSON Schema. The error names each fault by its place and does not repeat the value.
 pub fn schema_faults(schema: &Value, value: &Value) -> Result<(), Error> {
-    let validator =
-        jsonschema::validator_for(schema).map_err(|fault| Error::new(format!("the schema is invalid: {fault}")))?;
+    let validator = compile(schema)?;
     let describe = |fault: jsonschema::ValidationError| match fault.instance_path().as_str().strip_prefix('/') {
         Some(place) => format!("`{place}`: {}", fault.masked()),
         None => fault.masked().to_string(),
@@ -56,6 +55,15 @@ pub fn schema_faults(schema: &Value, value: &Value) -> Result<(), Error> {
         true => Ok(()),
         false => Err(Error::new(format!("invalid arguments: {}", faults.join("; ")))),
     }
+}
+
+/// Checks that a JSON Schema can be used, so that a faulty one is refused before a run starts.
+pub fn check_schema(schema: &Value) -> Result<(), Error> {
+    compile(schema).map(drop)
+}
+
+fn compile(schema: &Value) -> Result<jsonschema::Validator, Error> {
+    jsonschema::validator_for(schema).map_err(|fault| Error::new(format!("the schema is invalid: {fault}")))
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ pub mod settings;
 mod tool;
 mod workspace;
 
-pub use arguments::{parameters_of, parse_arguments, schema_faults};
+pub use arguments::{check_schema, parameters_of, parse_arguments, schema_faults};
 pub use async_trait::async_trait;
 pub use error::Error;
 pub use exec::{Captured, Command, Exec, Exit, Finished};
