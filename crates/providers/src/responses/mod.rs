@@ -1,0 +1,58 @@
+//! OpenAI's Responses format, stateless: the whole history goes with every request.
+
+mod decode;
+mod encode;
+
+use std::sync::Arc;
+
+use detent_core::Opening;
+use detent_http::json::Json;
+use detent_http::{Api, Format};
+use detent_ports::{Factory, Model, Provider, RequestSettings};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+/// Providers of the kind `openai-responses`.
+pub fn factory() -> Factory<Arc<dyn Provider>> {
+    detent_http::factory::<Responses>()
+}
+
+/// OpenAI's Responses API.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+pub struct Responses {}
+
+impl Format for Responses {
+    const API: Api = Api {
+        kind: "openai-responses",
+        path: "/responses",
+        count_path: Some("/responses/input_tokens"),
+        version_after_prefix: false,
+        key_headers: &["authorization"],
+        headers: &[],
+    };
+
+    type Encoder = encode::ResponsesEncoder;
+    type Decoder = decode::ResponsesDecoder;
+
+    fn limit_field(&self) -> &'static str {
+        "max_output_tokens"
+    }
+
+    fn options(&self, request: &RequestSettings, _stream: bool) -> Value {
+        json!({
+            "store": false,
+            "include": ["reasoning.encrypted_content"],
+            "temperature": request.temperature,
+            "reasoning": request.reasoning_effort.as_ref().map(|effort| json!({"effort": effort})),
+        })
+    }
+
+    fn encoder(&self, model: &Model, opening: &Opening, body: &mut Json) -> Self::Encoder {
+        encode::ResponsesEncoder::open(model, opening, body)
+    }
+
+    fn decoder(&self, max_output_tokens: u64) -> Self::Decoder {
+        decode::ResponsesDecoder::new(max_output_tokens)
+    }
+}
