@@ -11,6 +11,8 @@ mod leases;
 mod ledger;
 mod listing;
 mod runs;
+#[cfg(test)]
+mod tests;
 mod worker;
 
 use std::sync::Arc;
