@@ -7,6 +7,7 @@ mod error;
 mod exec;
 mod front;
 mod journal;
+mod memory;
 mod provider;
 mod registry;
 mod screen;
@@ -22,6 +23,7 @@ pub use detent_core::machine::{Arguments, Decision};
 pub use front::{Approver, Observer, Question};
 pub use futures_util::future::BoxFuture;
 pub use journal::{Account, Batch, Blob, Claim, Journal, JournalError, RunFilter, Writer};
+pub use memory::{Billed, Hit, Indexed, Memory, Skipped, Source};
 pub use provider::{
     Completion, Conversation, Dispatch, Embeddings, ListedModel, Model, Prepared, Provider, Report, RequestSettings,
     TextSink,
