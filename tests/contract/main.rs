@@ -1,1 +1,20 @@
 //! The user's contract, tested through the real binary. One module per area.
+
+mod agent_loop;
+mod approvals;
+mod config;
+mod context;
+mod crashes;
+mod doctor;
+mod guardrails;
+mod history;
+mod money;
+mod output;
+mod providers;
+mod react;
+mod runs;
+mod secrets;
+mod store;
+mod support;
+mod trust;
+mod undo;
