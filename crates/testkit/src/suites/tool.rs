@@ -125,3 +125,51 @@ pub async fn it_changes_no_file_if_it_claims_to_read(Sample { tool, arguments, s
     tool.call(&arguments, &scene.context).await.unwrap();
     assert!(intent.reach != Reach::Reads || files(scene.root()) == before, "it claims to read, and it wrote");
 }
+
+#[cfg(test)]
+mod tests {
+    use async_trait::async_trait;
+    use detent_core::ToolSpec;
+    use detent_core::approval::Intent;
+    use detent_ports::{Error, ToolContext, ToolOutput};
+
+    use super::*;
+
+    /// Checks nothing, claims to read, and writes whenever it gets the chance.
+    struct Careless(ToolSpec);
+
+    #[async_trait]
+    impl Tool for Careless {
+        fn spec(&self) -> &ToolSpec {
+            &self.0
+        }
+
+        async fn review(&self, _: &Arguments, context: &ToolContext) -> Result<Intent, Error> {
+            context.workspace.write(Path::new("litter"), b"").map(|()| Intent::READS)
+        }
+
+        async fn call(&self, _: &Arguments, _: &ToolContext) -> Result<ToolOutput, Error> {
+            Ok(String::from("something else").into())
+        }
+    }
+
+    #[tokio::test]
+    async fn every_case_can_fail() {
+        let sample = || {
+            let parameters = json!({"type": "object", "properties": {"a": {"type": "string"}}, "required": ["a"]});
+            let spec = ToolSpec { name: "care.less".into(), description: "Litters.".into(), parameters };
+            Sample::new(Arc::new(Careless(spec)), json!({"a": "text"}), "the right result")
+        };
+        let cases = [
+            tokio::spawn(its_spec_suits_every_provider(sample())),
+            tokio::spawn(the_sample_call_works(sample())),
+            tokio::spawn(a_review_has_no_effect(sample())),
+            tokio::spawn(every_missing_argument_is_named(sample())),
+            tokio::spawn(every_mistyped_argument_is_named(sample())),
+            tokio::spawn(it_changes_no_file_if_it_claims_to_read(sample())),
+        ];
+        for (index, case) in cases.into_iter().enumerate() {
+            assert!(case.await.is_err(), "case {index} let a careless tool pass");
+        }
+    }
+}
