@@ -4,14 +4,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::fs;
-use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-const FOLDER: &str = "../crates/providers/src/catalogue";
+use crate::cargo;
+
+const FOLDER: &str = "crates/providers/src/catalogue";
 const VENDORS: [&str; 9] = ["anthropic", "deepseek", "gemini", "groq", "mistral", "openai", "openrouter", "xai", "zai"];
 
 /// What `export.py` prints.
@@ -46,7 +47,7 @@ pub fn run() -> Result<()> {
         write!(licences, "\n# {name}\n\n{}\n", package.licence.trim())?;
     }
 
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(FOLDER);
+    let folder = cargo::root().join(FOLDER);
     for (file, text) in [("models.txt", &table(&models)), ("source.txt", &source), ("LICENSES.txt", &licences)] {
         fs::write(folder.join(file), text).with_context(|| format!("cannot write {file}"))?;
     }
