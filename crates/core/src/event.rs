@@ -49,6 +49,8 @@ pub enum Fact {
     },
     /// A process took the run up again. Whatever was in flight before has an unknown outcome.
     RunResumed {
+        /// The folder that it works in from here on.
+        workspace: String,
         /// What steers it from here on.
         settings: Arc<Settings>,
         /// What the front end needs in order to resume it.

@@ -1,7 +1,7 @@
 //! A run that this process owns: new, taken up again, or forked.
 
 use std::sync::Arc;
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use detent_core::machine::{Input, Machine, Resume, Start};
 use detent_core::{Event, Fact, RunId, State, Summary};
@@ -24,6 +24,7 @@ pub struct Run {
     state: State,
     results: Results,
     nonce: String,
+    started: SystemTime,
     beginning: Beginning,
 }
 
@@ -57,7 +58,14 @@ impl Run {
         let name = name.unwrap_or_else(|| nonce[..12].parse().expect("hex digits are a name"));
         let writer = journal.create(&name).await?;
         let results = Results::new(journal.clone(), name.clone());
-        Ok(Self { writer, state: State::new(name), results, nonce, beginning: Beginning::New })
+        Ok(Self {
+            writer,
+            state: State::new(name),
+            results,
+            nonce,
+            started: SystemTime::now(),
+            beginning: Beginning::New,
+        })
     }
 
     /// An existing run, wherever it stopped.
@@ -68,7 +76,8 @@ impl Run {
         while let Some(event) = reader.fold_next(&mut state).await? {
             results.note(&event);
         }
-        Ok(Self { writer, nonce: state.nonce().into(), state, results, beginning: Beginning::Resumed })
+        let started = UNIX_EPOCH + Duration::from_millis(state.started_at().0);
+        Ok(Self { writer, nonce: state.nonce().into(), state, results, started, beginning: Beginning::Resumed })
     }
 
     /// A new run that has the first `steps` steps of another. The inner error says how many whole steps that one has.
@@ -105,6 +114,11 @@ impl Run {
         &self.nonce
     }
 
+    /// When it first started, whatever resumed it since.
+    pub fn started(&self) -> SystemTime {
+        self.started
+    }
+
     /// Runs until the run ends or `interrupt` completes, and returns the result object.
     pub async fn drive(
         self,
@@ -113,30 +127,30 @@ impl Run {
         cue: Cue,
         interrupt: impl Future<Output = ()> + Send,
     ) -> Summary {
-        let Self { writer, state, results, nonce, beginning } = self;
+        let Self { writer, state, results, nonce, started, beginning } = self;
         let Surroundings { exec, workspace, approver, observer } = surroundings;
         let (clock, results) = (Clock::start(), Arc::new(results));
         let screener = Screener { screen: agent.screen.clone(), exec: exec.clone() };
-        let started = if matches!(beginning, Beginning::Resumed) { state.started_at() } else { clock.now() };
 
         let Cue { message, decision, launch } = cue;
         let message = match message {
             Some(text) => Some(screener.message(text).await),
             None => None,
         };
-        let settings = agent.settings();
-        let (first, unwritten) = match beginning {
+        let (settings, root) = (agent.settings(), workspace.root().display().to_string());
+        let mut unwritten = Unwritten::default();
+        let first = match beginning {
             Beginning::New => {
-                let (workspace, opening) = (workspace.root().display().to_string(), agent.opening());
-                let task = message.unwrap_or_else(|| Err("no task was given".into()));
-                (Input::Start(Box::new(Start { nonce, workspace, settings, launch, opening, task })), None)
+                let (opening, task) = (agent.opening(), message.unwrap_or_else(|| Err("no task was given".into())));
+                Input::Start(Box::new(Start { nonce, workspace: root, settings, launch, opening, task }))
             }
             Beginning::Resumed => {
-                (Input::Resume(Box::new(Resume { settings, launch, fork: None, decision, message })), None)
+                Input::Resume(Box::new(Resume { workspace: root, settings, launch, fork: None, decision, message }))
             }
             Beginning::Forked { from, copy } => {
                 let fork = Some((from, nonce));
-                (Input::Resume(Box::new(Resume { settings, launch, fork, decision, message })), Some(*copy))
+                unwritten = *copy;
+                Input::Resume(Box::new(Resume { workspace: root, settings, launch, fork, decision, message }))
             }
         };
 
@@ -145,7 +159,7 @@ impl Run {
             workspace,
             screen: agent.screen.clone(),
             recall: results.clone(),
-            started: UNIX_EPOCH + Duration::from_millis(started.0),
+            started,
             deadline: std::time::Instant::now(),
             key: String::new(),
             output_bytes: agent.tool_output_bytes,
@@ -159,7 +173,7 @@ impl Run {
             results,
             observer,
             clock,
-            unwritten: unwritten.unwrap_or_default(),
+            unwritten,
             running: FuturesUnordered::new(),
         };
         driver.drive(first, std::pin::pin!(interrupt)).instrument(span).await

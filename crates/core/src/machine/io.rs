@@ -47,6 +47,8 @@ pub struct Start {
 /// A run that is taken up again.
 #[derive(Debug, Clone)]
 pub struct Resume {
+    /// The folder that it works in from here on.
+    pub workspace: String,
     /// What steers it from here on.
     pub settings: Settings,
     /// What the front end needs in order to resume it.

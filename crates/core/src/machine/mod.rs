@@ -111,11 +111,11 @@ impl Machine {
         self.hear(task);
     }
 
-    fn resume(&mut self, Resume { settings, launch, fork, decision, message }: Resume) {
+    fn resume(&mut self, Resume { workspace, settings, launch, fork, decision, message }: Resume) {
         if let Some((from, nonce)) = fork {
             self.emit(ThreadId::ROOT, Fact::RunForked { from, nonce });
         }
-        self.emit(ThreadId::ROOT, Fact::RunResumed { settings: Arc::new(settings), launch });
+        self.emit(ThreadId::ROOT, Fact::RunResumed { workspace, settings: Arc::new(settings), launch });
         self.abandon_calls();
         if let Some((id, decision)) = decision {
             let thread = self.state.waiting().find(|(_, call, _)| call.id == id).map(|(thread, ..)| thread);

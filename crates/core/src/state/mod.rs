@@ -90,8 +90,9 @@ impl State {
                 (self.nonce, self.workspace, self.started_at) = (nonce.clone(), workspace.clone(), event.at);
                 (self.settings, self.launch) = (settings.clone(), launch.clone());
             }
-            Fact::RunResumed { settings, launch } => {
-                (self.settings, self.launch, self.ending) = (settings.clone(), launch.clone(), None);
+            Fact::RunResumed { workspace, settings, launch } => {
+                (self.workspace, self.ending) = (workspace.clone(), None);
+                (self.settings, self.launch) = (settings.clone(), launch.clone());
                 self.suspend();
             }
             Fact::RunForked { nonce, .. } => {

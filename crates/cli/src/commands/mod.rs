@@ -1,0 +1,112 @@
+//! The command line: one module per command.
+
+mod approve;
+mod balance;
+mod config;
+mod demo;
+mod doctor;
+mod estimate;
+mod fork;
+mod models;
+mod replay;
+mod resume;
+mod run;
+mod runs;
+mod show;
+mod trust;
+mod usage;
+
+use clap::{ArgAction, Parser, Subcommand};
+
+use crate::app::App;
+use crate::failure::Exit;
+
+const EXAMPLES: &str = "\
+Examples:
+  detent demo
+  detent run \"Fix the failing test\" --max-cost 2
+  git diff | detent run \"Review this change\" --output json
+  detent resume nightly-7 --max-steps 40
+
+Exit codes: 0 answered, 1 failed, 2 bad arguments or configuration, 3 stopped at a limit, 4 parked,
+130 and 143 interrupted.";
+
+/// Runs LLM agents that can be left alone
+#[derive(Debug, Parser)]
+#[command(name = "detent", version, after_help = EXAMPLES)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Log requests and calls on stderr; twice for more
+    #[arg(short, long, action = ArgAction::Count, global = true)]
+    pub verbose: u8,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// Watch an agent at work, offline and with no key
+    Demo(demo::Demo),
+    /// Run an agent on a task
+    Run(run::RunTask),
+    /// Go on with a run, with raised limits or a follow-up
+    Resume(resume::Resume),
+    /// Let the waiting call run, and go on
+    Approve(approve::Approve),
+    /// Refuse the waiting call, and go on
+    Deny(approve::Deny),
+    /// Show what a task can cost, before spending anything
+    Estimate(estimate::EstimateTask),
+    /// List or remove runs
+    Runs(runs::Runs),
+    /// Print a run's whole history
+    Show(show::Show),
+    /// Show the spend by day and model
+    Usage(usage::Usage),
+    /// Show the gateway's own balance
+    Balance(balance::Balance),
+    /// Start a new run from a step of another
+    Fork(fork::Fork),
+    /// Play a run back from the journal, at no cost
+    Replay(replay::Replay),
+    /// List known models with their limits and prices
+    Models(models::Models),
+    /// Show each setting and where it comes from
+    Config(config::ShowConfig),
+    /// Trust the workspace's own configuration as it is now
+    Trust(trust::Trust),
+    /// Check the set-up, and say what to do about each fault
+    Doctor(doctor::Doctor),
+}
+
+impl Command {
+    pub async fn execute(self, app: &App) -> Exit {
+        match self {
+            Self::Demo(command) => command.execute(app).await,
+            Self::Run(command) => command.execute(app).await,
+            Self::Resume(command) => command.execute(app).await,
+            Self::Approve(command) => command.execute(app).await,
+            Self::Deny(command) => command.execute(app).await,
+            Self::Estimate(command) => command.execute(app).await,
+            Self::Runs(command) => command.execute(app).await,
+            Self::Show(command) => command.execute(app).await,
+            Self::Usage(command) => command.execute(app).await,
+            Self::Balance(command) => command.execute(app).await,
+            Self::Fork(command) => command.execute(app).await,
+            Self::Replay(command) => command.execute(app).await,
+            Self::Models(command) => command.execute(app).await,
+            Self::Config(command) => command.execute(app),
+            Self::Trust(command) => command.execute(app),
+            Self::Doctor(command) => command.execute(app).await,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn no_two_flags_clash() {
+        super::Cli::command().debug_assert();
+    }
+}

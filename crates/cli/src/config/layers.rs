@@ -1,0 +1,158 @@
+//! Merges the sources of configuration, and remembers where each value came from.
+
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use config::{ConfigError, Environment, FileFormat, Format, Source, ValueKind};
+use detent_ports::Error;
+use detent_ports::settings::BadSetting;
+
+use super::trust::{self, WORKSPACE_FILE};
+use crate::app::App;
+use crate::terminal::note;
+
+const LARGEST_FILE: u64 = 32_000_000;
+/// `DETENT_` variables that are no settings.
+const RESERVED: [&str; 2] = ["DETENT_HOME", "DETENT_CALL_KEY"];
+const LISTS: [&str; 7] =
+    ["fallback", "tools.enabled", "sandbox.env", "sandbox.write", "approval.allow", "approval.ask", "approval.deny"];
+
+/// What to do about the workspace's own file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum WorkspaceFile {
+    /// An untrusted one is an error.
+    Required,
+    /// An untrusted one is left out with a note, for commands that only look.
+    IfTrusted,
+    Ignored,
+}
+
+/// The merged configuration, before it has types.
+pub(crate) struct Layers {
+    merged: config::Value,
+    /// The files that counted, the weakest first.
+    pub files: Vec<PathBuf>,
+}
+
+#[derive(Debug, Clone)]
+struct Parsed(config::Map<String, config::Value>);
+
+impl Source for Parsed {
+    fn clone_into_box(&self) -> Box<dyn Source + Send + Sync> {
+        Box::new(self.clone())
+    }
+
+    fn collect(&self) -> Result<config::Map<String, config::Value>, ConfigError> {
+        Ok(self.0.clone())
+    }
+}
+
+impl Layers {
+    /// Later wins: the user's file, the workspace's, the one that was named, the variables.
+    pub fn load(app: &App, workspace: &Path, own: WorkspaceFile, named: Option<&Path>) -> Result<Self, Error> {
+        let mut texts = Vec::from_iter(read_if_present(&app.user_config())?.map(|text| (app.user_config(), text)));
+        let own_file = workspace.join(WORKSPACE_FILE);
+        let is_named = named.is_some_and(|named| named.canonicalize().ok() == own_file.canonicalize().ok());
+        if own != WorkspaceFile::Ignored
+            && !is_named
+            && let Some(text) = read_if_present(&own_file)?
+        {
+            let untrusted = Error::new(format!("{} is not trusted, or has changed since it was", own_file.display()));
+            match own {
+                _ if trust::is_trusted(&app.data, &own_file, &text) => texts.push((own_file, text)),
+                WorkspaceFile::Required => {
+                    return Err(untrusted.hint("read it and run `detent trust` there, or pass `--no-workspace-config`"));
+                }
+                _ => note(&format!("note: {untrusted}, so it is left out")),
+            }
+        }
+        if let Some(named) = named {
+            texts.push((named.into(), read(named)?));
+        }
+
+        let mut builder = config::Config::builder();
+        for (path, text) in &texts {
+            builder = builder.add_source(Parsed(parse(path, text)?));
+        }
+        let merged = builder.add_source(variables(app)).build().map_err(Error::new)?.cache;
+        Ok(Self { merged, files: texts.into_iter().map(|(path, _)| path).collect() })
+    }
+
+    pub fn to_json(&self) -> Result<serde_json::Value, Error> {
+        self.merged.clone().try_deserialize().map_err(Error::new)
+    }
+
+    /// Where the value at these keys, or the nearest one above it, was set.
+    pub fn origin(&self, path: &[String]) -> Option<&str> {
+        let mut origin = None;
+        let deepest = path.iter().try_fold(&self.merged, |value, key| {
+            let inner = match &value.kind {
+                ValueKind::Table(table) => table.get(key)?,
+                ValueKind::Array(items) => items.get(key.trim_matches(['[', ']']).parse::<usize>().ok()?)?,
+                _ => return None,
+            };
+            origin = any_origin(inner).or(origin);
+            Some(inner)
+        });
+        deepest.and_then(any_origin).or(origin)
+    }
+
+    /// Names a bad setting and its place.
+    pub fn locate(&self, BadSetting { path, error }: BadSetting) -> Error {
+        let origin = self.origin(&path);
+        let error = if path.is_empty() { error } else { error.within(format_args!("`{}`", dotted(&path))) };
+        match origin {
+            Some(origin) if Path::new(origin).is_absolute() => error.within(origin),
+            Some(_) => error.within("a DETENT_ variable (tables are joined by `__`, as in DETENT_LIMITS__MAX_STEPS)"),
+            None => error,
+        }
+    }
+}
+
+/// A table that merging made has no origin of its own.
+fn any_origin(value: &config::Value) -> Option<&str> {
+    value.origin().or_else(|| match &value.kind {
+        ValueKind::Table(table) => table.values().filter_map(any_origin).min(),
+        _ => None,
+    })
+}
+
+/// Keys as TOML writes them.
+pub(crate) fn dotted(path: &[String]) -> String {
+    let key = |key: &String| match key.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-[]".contains(letter)) {
+        true => key.clone(),
+        false => format!("{key:?}"),
+    };
+    path.iter().map(key).collect::<Vec<_>>().join(".").replace(".[", "[")
+}
+
+fn variables(app: &App) -> Environment {
+    let settings = app.env.iter().filter(|(name, _)| name.starts_with("DETENT_") && !RESERVED.contains(&name.as_str()));
+    let environment = Environment::with_prefix("DETENT").prefix_separator("_").separator("__").ignore_empty(true);
+    let environment = environment.try_parsing(true).list_separator(",");
+    let environment = LISTS.iter().fold(environment, |environment, key| environment.with_list_parse_key(key));
+    environment.source(Some(settings.map(|(name, value)| (name.clone(), value.clone())).collect()))
+}
+
+pub(crate) fn parse(path: &Path, text: &str) -> Result<config::Map<String, config::Value>, Error> {
+    let place = path.display().to_string();
+    FileFormat::Toml.parse(Some(&place), text).map_err(|fault| Error::new(fault.to_string().trim_end()).within(place))
+}
+
+/// A text file that the user wrote.
+pub(crate) fn read(path: &Path) -> Result<String, Error> {
+    read_if_present(path)?.ok_or_else(|| Error::new(format!("{} does not exist", path.display())))
+}
+
+pub(crate) fn read_if_present(path: &Path) -> Result<Option<String>, Error> {
+    let mut text = String::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(LARGEST_FILE + 1).read_to_string(&mut text));
+    let error = match read {
+        Ok(size) if size as u64 <= LARGEST_FILE => return Ok(Some(text.trim_start_matches('\u{feff}').into())),
+        Ok(_) => Error::new(format!("it is larger than {} MB", LARGEST_FILE / 1_000_000)),
+        Err(fault) if matches!(fault.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
+        Err(fault) if fault.kind() == ErrorKind::InvalidData => Error::new("it is not UTF-8").hint("save it as UTF-8"),
+        Err(fault) => Error::new(fault),
+    };
+    Err(error.within(path.display()))
+}

@@ -1,0 +1,193 @@
+//! One go at a run from the command line: its flags, its set-up, and its result.
+
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::Args;
+use detent_core::{RunId, State};
+use detent_ports::settings::Span;
+use detent_ports::{Decision, Error, Journal};
+use detent_runtime::{Agent, Cue, Run, Surroundings};
+use serde::{Deserialize, Serialize};
+
+use crate::app::App;
+use crate::config::layers::WorkspaceFile;
+use crate::config::{self, money::Dollars};
+use crate::failure::{Exit, Failure, exit_code};
+use crate::setup::Setup;
+use crate::terminal::progress::{Output, Progress};
+use crate::terminal::signals::Signals;
+use crate::terminal::{note, prompt};
+
+/// Where the configuration and the workspace are.
+#[derive(Debug, Args, Default)]
+pub(crate) struct Place {
+    /// A further configuration file, over the user's and the workspace's
+    #[arg(long, value_name = "FILE", global = true)]
+    pub config: Option<PathBuf>,
+    /// The workspace [default: the current folder, or the run's own]
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub workspace: Option<PathBuf>,
+    /// Ignore the workspace's own configuration and instructions
+    #[arg(long, global = true)]
+    pub no_workspace_config: bool,
+}
+
+impl Place {
+    /// For commands that only look at runs, which an untrusted workspace should not hinder.
+    pub fn look<'a>(&self, app: &'a App) -> Result<Setup<'a>, Error> {
+        self.load(app, WorkspaceFile::IfTrusted)
+    }
+
+    pub fn setup<'a>(&self, app: &'a App) -> Result<Setup<'a>, Error> {
+        self.load(app, WorkspaceFile::Required)
+    }
+
+    pub fn journal(&self, app: &App) -> Result<Arc<dyn Journal>, Error> {
+        self.look(app)?.journal()
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.workspace.as_deref().unwrap_or(Path::new("."))
+    }
+
+    fn load<'a>(&self, app: &'a App, own: WorkspaceFile) -> Result<Setup<'a>, Error> {
+        let own = if self.no_workspace_config { WorkspaceFile::Ignored } else { own };
+        Setup::load(app, self.folder(), own, self.named()?.as_deref())
+    }
+
+    fn named(&self) -> Result<Option<PathBuf>, Error> {
+        let absolute = self.config.as_ref().map(std::path::absolute).transpose();
+        absolute.map_err(|fault| Error::new(fault).within("`--config`"))
+    }
+}
+
+/// The flags of the commands that run an agent.
+#[derive(Debug, Args, Default)]
+pub(crate) struct Flags {
+    /// The model
+    #[arg(short, long, value_name = "PROVIDER/MODEL")]
+    pub model: Option<String>,
+    /// The most model replies, over the whole run
+    #[arg(long, value_name = "N")]
+    pub max_steps: Option<NonZeroU32>,
+    /// The most dollars, over the whole run
+    #[arg(long, value_name = "USD")]
+    pub max_cost: Option<Dollars>,
+    /// The most time spent running, such as 90s or 2h
+    #[arg(long, value_name = "DURATION")]
+    pub max_time: Option<Span>,
+    /// What goes to stdout
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub output: Output,
+    #[command(flatten)]
+    pub place: Place,
+}
+
+/// The flags that a resumed run keeps. They are journaled with it.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Launch {
+    config: Option<PathBuf>,
+    model: Option<String>,
+    no_workspace_config: bool,
+    /// The user set the run's cost limit, and counts on it.
+    capped: bool,
+}
+
+/// A configuration with the flags applied, ready for a run.
+pub(crate) struct Session<'a> {
+    pub setup: Setup<'a>,
+    limits: detent_core::Limits,
+    launch: Launch,
+    output: Output,
+}
+
+impl Flags {
+    fn limits(&self) -> config::Limits {
+        let Self { max_steps, max_cost, max_time, .. } = *self;
+        config::Limits { max_steps, max_cost, max_time, ..config::Limits::default() }
+    }
+
+    /// For a new run.
+    pub fn session(self, app: &App) -> Result<Session<'_>, Error> {
+        let setup = self.place.setup(app)?;
+        let launch = Launch {
+            config: self.place.named()?,
+            no_workspace_config: self.place.no_workspace_config,
+            capped: self.max_cost.or(setup.config.limits.max_cost).is_some(),
+            model: self.model.clone(),
+        };
+        let limits = self.limits().over(setup.config.limits.over(detent_core::Limits::default()));
+        Ok(Session { setup, limits, launch, output: self.output })
+    }
+
+    /// For a run that has a past: it keeps its workspace, flags and limits unless a flag changes them.
+    pub fn session_after<'a>(self, app: &'a App, state: &State) -> Result<Session<'a>, Error> {
+        let before = Launch::deserialize(state.launch()).unwrap_or_default();
+        let place = Place {
+            config: self.place.named()?.or(before.config),
+            workspace: self.place.workspace.clone().or_else(|| Some(state.workspace().into())),
+            no_workspace_config: self.place.no_workspace_config || before.no_workspace_config,
+        };
+        let (limits, capped) = (self.limits().over(state.settings().limits), before.capped || self.max_cost.is_some());
+        let mut session = Self { place, model: self.model.or(before.model), ..self }.session(app)?;
+        (session.limits, session.launch.capped) = (limits, capped);
+        Ok(session)
+    }
+}
+
+impl Session<'_> {
+    pub fn limits(&self) -> detent_core::Limits {
+        self.limits
+    }
+
+    /// Refuses a cap that could not be kept.
+    pub fn agent(&self, started: std::time::SystemTime) -> Result<Agent, Error> {
+        let chain = self.setup.chain(self.launch.model.as_deref())?;
+        let agent = Agent { limits: self.limits, ..self.setup.agent(chain, started)? };
+        for origin in
+            agent.models.iter().filter(|model| model.profile.price.is_none()).map(|model| &model.profile.origin)
+        {
+            let table = format!("[providers.{}.models.{:?}]", origin.provider, origin.model);
+            if self.launch.capped || agent.daily_cost.is_some() {
+                let error = Error::new(format!("`{origin}` has no known price, so a cost limit cannot be kept"));
+                return Err(error.hint(format!("set `price = {{ input = ..., output = ... }}` in {table}")));
+            }
+            note(&format!(
+                "note: `{origin}` has no known price, so only its steps are bounded; set `price` in {table}"
+            ));
+        }
+        Ok(agent)
+    }
+
+    /// Drives the run to its next end, and prints its result.
+    pub async fn drive(
+        &self,
+        run: Run,
+        agent: Agent,
+        message: Option<String>,
+        decision: Option<(String, Decision)>,
+    ) -> Exit {
+        let (exec, workspace) = self.setup.sandbox(run.nonce(), agent.screen.clone())?;
+        let progress = Arc::new(Progress::new(self.output, Some(agent.screen.clone())));
+        let surroundings =
+            Surroundings { exec, workspace, approver: Arc::new(prompt::Prompt), observer: progress.clone() };
+        let launch = serde_json::to_value(&self.launch).map_err(|fault| Error::new(fault).within("`--config`"))?;
+        let mut signals = Signals::listen()?;
+        let summary = run.drive(Arc::new(agent), surroundings, Cue { message, decision, launch }, signals.next()).await;
+        progress.finish(&summary);
+        Ok(exit_code(summary.status, signals.last()))
+    }
+}
+
+/// Takes up a run, which may have been started with another configuration than the one that finds it.
+pub(crate) async fn acquire(app: &App, place: &Place, name: &RunId) -> Result<Run, Failure> {
+    Ok(Run::acquire(&place.journal(app)?, name).await?)
+}
+
+/// Refuses a message that says nothing.
+pub(crate) fn words(text: &str) -> Result<String, String> {
+    Some(text.to_owned()).filter(|text| !text.trim().is_empty()).ok_or_else(|| "it is blank".into())
+}
