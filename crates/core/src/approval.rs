@@ -248,3 +248,6 @@ impl Policy {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -109,3 +109,25 @@ pub(crate) async fn blocking<T: Send + 'static>(
         Err(_) => Err(Error::new("it took too long and was stopped")),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use detent_testkit::suites::block_on;
+
+    use super::*;
+
+    #[test]
+    fn work_is_stopped_at_its_deadline() {
+        let (sender, receiver) = std::sync::mpsc::channel();
+        let endless = move |stop: &Stop| {
+            while !stop.is_set() {
+                std::thread::yield_now();
+            }
+            sender.send(()).map_err(Error::new)
+        };
+        block_on(async {
+            assert!(blocking(Instant::now(), endless).await.unwrap_err().message.contains("too long"));
+            receiver.recv().unwrap();
+        });
+    }
+}

@@ -5,6 +5,8 @@
 
 mod grammar;
 mod sheet;
+#[cfg(test)]
+mod tests;
 mod tokens;
 
 use std::sync::Arc;

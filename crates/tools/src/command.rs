@@ -1,5 +1,8 @@
 //! Any program as a tool: its arguments as JSON on stdin, its result on stdout.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};

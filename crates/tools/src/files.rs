@@ -4,6 +4,8 @@ mod edit;
 mod list;
 mod read;
 mod search;
+#[cfg(test)]
+mod tests;
 mod walk;
 mod write;
 

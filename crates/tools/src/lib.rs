@@ -3,10 +3,13 @@
 mod builtin;
 pub mod calc;
 pub mod command;
+pub mod fetch;
 pub mod files;
 pub mod lookup;
 pub mod recall;
 pub mod shell;
+#[cfg(test)]
+mod testing;
 mod text;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -1,6 +1,8 @@
 //! `lookup`: the user's own table of facts.
 
 mod file;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;

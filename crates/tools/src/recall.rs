@@ -1,5 +1,8 @@
 //! `recall`: pages through the journal's copy of an earlier result.
 
+#[cfg(test)]
+mod tests;
+
 use std::sync::Arc;
 
 use detent_ports::{Error, Factory, Tool, ToolContext, ToolOutput, async_trait};

@@ -1,6 +1,8 @@
 //! `run_shell`: one command in the sandbox.
 
 mod parts;
+#[cfg(test)]
+mod tests;
 mod words;
 mod wrappers;
 

@@ -137,6 +137,9 @@ impl<'a> Sheet<'a> {
             return Ok(value.text.clone());
         }
         let digits = SIGNIFICANT_DIGITS.max(whole.len() + 4);
-        self.text(format_args!("@noapprox {value} to {digits} sf"))
+        let rounded = self.text(format_args!("@noapprox {value} to {digits} sf"))?;
+        let (number, unit) = rounded.split_at(rounded.find(' ').unwrap_or(rounded.len()));
+        let number = if number.contains('.') { number.trim_end_matches('0').trim_end_matches('.') } else { number };
+        Ok(format!("{number}{unit}"))
     }
 }

@@ -1,0 +1,131 @@
+use detent_ports::Host;
+use detent_testkit::fakes::Scene;
+use detent_testkit::suites::tool::Sample;
+use detent_testkit::tool_suite;
+use proptest::prelude::*;
+use serde_json::{Value, json};
+use wiremock::matchers::path;
+use wiremock::{Mock, MockServer, ResponseTemplate};
+
+use super::*;
+use crate::testing::{built, seeded};
+
+fn tool(settings: Value, policy: Value) -> Arc<dyn Tool> {
+    let host = Host { policy: serde_json::from_value(policy).unwrap(), ..Host::default() };
+    built(factory(), settings, &host, "fetch_url")
+}
+
+async fn serving(routes: Vec<(&str, ResponseTemplate)>) -> MockServer {
+    let server = MockServer::builder().start().await;
+    for (route, response) in routes {
+        Mock::given(path(route)).respond_with(response).mount(&server).await;
+    }
+    server
+}
+
+fn page(body: impl Into<Vec<u8>>, content_type: &str) -> ResponseTemplate {
+    ResponseTemplate::new(200).set_body_raw(body, content_type)
+}
+
+fn redirect(to: &str) -> ResponseTemplate {
+    ResponseTemplate::new(302).insert_header("location", to)
+}
+
+async fn fetch_with(tool: Arc<dyn Tool>, url: &str) -> Result<ToolOutput, String> {
+    Scene::default().call(&*tool, json!({"url": url})).await.map_err(|error| error.to_string())
+}
+
+async fn fetch(response: ResponseTemplate) -> Result<ToolOutput, String> {
+    fetch_with(tool(json!({}), json!({})), &serving(vec![("/", response)]).await.uri()).await
+}
+
+tool_suite!(suite, {
+    // The sample outlives this block, and needs its server until then.
+    let server = Box::leak(Box::new(serving(vec![("/", page("<p>Hello", "text/html"))]).await));
+    Sample::new(tool(json!({}), json!({})), json!({"url": server.uri()}), "Hello")
+});
+
+#[test]
+fn a_rule_is_matched_against_the_real_host() {
+    let policy: Policy =
+        serde_json::from_value(json!({"allow": ["fetch_url(docs.test)", "fetch_url(b.test:8080)"]})).unwrap();
+    let runs = |url: &str| {
+        let subjects = || tool(json!({}), json!({})).subjects(json!({"url": url}).as_object().unwrap());
+        policy.judge("fetch_url", &Risk::Unconfined(String::new()), subjects) == Ruling::Run
+    };
+    assert!(["https://DOCS.test./a", "http://docs.test:81", "http://b.test:8080/"].into_iter().all(runs));
+    let others = [
+        "https://docs.test@x.test",
+        "https://docs.test.x.test",
+        "https://x.test\\@docs.test",
+        "http://b.test",
+        "file://docs.test/",
+    ];
+    assert!(!others.into_iter().any(runs));
+}
+
+#[tokio::test]
+async fn a_redirect_is_followed_only_to_a_host_that_is_approved_or_allowed() {
+    let other = serving(vec![("/", page("arrived", "text/plain"))]).await;
+    let first = serving(vec![("/", redirect("/next")), ("/next", redirect(&other.uri()))]).await;
+    let rule = format!("fetch_url({})", other.address());
+    let under = async |policy| fetch_with(tool(json!({}), policy), &first.uri()).await;
+    assert!(under(json!({})).await.unwrap_err().contains("needs approval"));
+    assert!(under(json!({"allow": ["fetch_url"], "deny": [rule]})).await.unwrap_err().contains("denies"));
+    assert!(other.received_requests().await.unwrap().is_empty());
+    assert_eq!(
+        under(json!({"allow": [rule]})).await.unwrap().text,
+        format!("arrived\n[redirected to {}/]", other.uri())
+    );
+}
+
+#[tokio::test]
+async fn redirects_size_and_time_are_limited() {
+    assert!(fetch(redirect("/")).await.unwrap_err().contains("more than 10 times"));
+    assert!(fetch(redirect("data:,x")).await.unwrap_err().contains("scheme is `data`"));
+    let large = fetch(page("a".repeat(6_000_000), "text/plain")).await.unwrap().text;
+    assert!(large.len() < 5_000_100 && large.ends_with("the rest was not read]"));
+    let slow = serving(vec![("/", page("", "text/plain").set_delay(Duration::from_secs(600)))]).await;
+    assert!(
+        fetch_with(tool(json!({"timeout": "20ms"}), json!({})), &slow.uri()).await.unwrap_err().contains("in time")
+    );
+}
+
+#[tokio::test]
+async fn a_body_is_read_by_its_type_and_charset() {
+    let text = async |body: &[u8], content_type| fetch(page(body, content_type)).await.unwrap().text;
+    assert_eq!(text(b"<b>\xe4\xe0</b>", "text/html; charset=Windows-1251").await, "да");
+    assert_eq!(text(b"<meta charset='latin1'>caf\xe9", "text/html").await, "café");
+    assert_eq!(text(b"{\"a\": \"<b>\"}", "application/json").await, "{\"a\": \"<b>\"}");
+    assert_eq!(text(b"\x89PNG\r\n\x1a\n\0\0\0\r", "image/png").await, "[12 bytes of binary data, of type `image/png`]");
+    let missing = fetch(ResponseTemplate::new(404).set_body_string("gone")).await.unwrap();
+    assert_eq!((missing.text.as_str(), missing.is_error), ("gone\n[HTTP 404 Not Found]", true));
+}
+
+fn readable(source: &str) -> String {
+    html::to_text(source, &"https://a.test/b/".parse().unwrap(), &Stop::default())
+}
+
+#[test]
+fn html_becomes_compact_markdown() {
+    let source = "<title>T &amp; U</title><style>p{}</style><script>if (a<b) '<p>x'</script><h2> Head </h2>\
+        <p>One\n  <b>two</b>, <a href=c>link </a><a href=#top>top</a><a href=d></a> <svg><title>icon</title></svg>end\
+        <ol><li>a<ul><li>b</ul><li>c</ol><pre>  x\n   y\n</pre><table><tr><th>k<th>v<tr><td>1<td>2</table>";
+    let want = "T & U\n\n## Head\n\nOne two, [link](https://a.test/b/c) top end\n1. a\n  - b\n2. c\n\n```\n  x\n   y\n```\n\nk | v\n1 | 2";
+    assert_eq!(readable(source), want);
+}
+
+#[test]
+fn nesting_has_no_limit() {
+    assert_eq!(readable(&format!("{}deep", "<div><table><td>".repeat(20_000))), "deep");
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn words_outside_scripts_survive_any_markup(tags in "(</?(p|a href=x|li|ol|pre|td|h1|br|b)>|[ é\n]){0,20}") {
+        let text = readable(&format!("{tags}first{tags}<script>hidden</script>last"));
+        prop_assert!(text.contains("first") && text.contains("last") && !text.contains("hidden"));
+    }
+}
