@@ -205,3 +205,74 @@ async fn read_events(
 pub(crate) fn too_large(what: &str, limit: usize) -> Fault {
     Fault::new(FaultKind::Lost, format!("{what} is larger than {} MB", limit >> 20))
 }
+
+#[cfg(test)]
+mod tests {
+    use detent_core::{Part, Stop};
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    /// Takes any event as text, but `-` as a keep-alive and `end` as the last.
+    #[derive(Default)]
+    struct Echo(String);
+
+    impl Decoder for Echo {
+        fn event(&mut self, data: &str, progress: &mut Progress) -> Result<Flow, Fault> {
+            self.whole(data.trim_matches('-'), progress).map(|()| if data == "end" { Flow::Done } else { Flow::More })
+        }
+
+        fn whole(&mut self, body: &str, progress: &mut Progress) -> Result<(), Fault> {
+            progress.text(body);
+            self.0.push_str(body);
+            Ok(())
+        }
+
+        fn finish(self) -> Result<Decoded, Fault> {
+            Ok(Decoded { parts: vec![Part::text(self.0)], stop: Stop::End, detail: None, usage: None, cost: None })
+        }
+    }
+
+    #[test]
+    fn every_endless_body_is_refused_at_its_limit() {
+        for (start, filler) in [("{", "x"), ("", " "), ("data: ", "x"), ("field", "x")] {
+            let (filler, mut taken) = (Bytes::from(filler.repeat(1 << 20)), 0);
+            let chunks = stream::iter([start.into()]).chain(stream::repeat(filler));
+            let mut chunks = chunks.inspect(|chunk| taken += chunk.len()).map(Ok);
+            let mut progress = Progress::default();
+            let outcome = decode(Echo::default(), &mut chunks, &mut progress, Patience::ENDLESS).now_or_never();
+            assert_eq!(outcome.unwrap().unwrap_err().kind, FaultKind::Lost, "{start}");
+            assert!((LARGEST_REPLY..LARGEST_REPLY + (3 << 20)).contains(&taken), "{start}: {taken}");
+        }
+    }
+
+    #[test]
+    fn a_stream_may_be_longer_than_its_content_but_not_endless() {
+        let padded = Bytes::from(format!(":{}\ndata: a\n\n", " ".repeat(1 << 20)));
+        let read = |events| {
+            let (mut chunks, mut progress) = (stream::repeat(Ok(padded.clone())).take(events), Progress::default());
+            let outcome = decode(Echo::default(), &mut chunks, &mut progress, Patience::ENDLESS).now_or_never();
+            outcome.unwrap().map(|decoded| decoded.parts)
+        };
+        assert_eq!(read(40), Ok(vec![Part::text("a".repeat(40))]));
+        assert_eq!(read(usize::MAX), Err(too_large("the reply's stream", LONGEST_STREAM)));
+    }
+
+    #[tokio::test]
+    async fn progress_renews_the_wait_and_keep_alives_do_not() {
+        // The first wait is over from the start, and a renewed one outlasts the test.
+        let renews = async |pieces: [&'static str; 2]| {
+            let patience = Patience(Some((Duration::from_secs(3600), Instant::now() - Duration::from_secs(1))));
+            let mut chunks = stream::iter(pieces).map(|piece| Ok(piece.into())).chain(stream::pending());
+            let mut progress = Progress::default();
+            let reading = decode(Echo::default(), &mut chunks, &mut progress, patience);
+            let outcome = tokio::time::timeout(Duration::from_millis(20), reading).await;
+            outcome.map(|ended| assert_eq!(ended.unwrap_err().kind, FaultKind::Timeout)).is_err()
+        };
+        assert!(renews([": hello\n\n", "data: a\n\n"]).await && renews(["{", "a"]).await);
+        for keep_alive in [": wait\n\n", "data: -\n\n", "data:\n\n", "event: ping\ndata: a\n\n", "\n"] {
+            assert!(!renews([": hello\n\n", keep_alive]).await, "{keep_alive:?}");
+        }
+        assert!(!renews(["{", " "]).await && !renews(["\n", "\n"]).await);
+    }
+}

@@ -83,13 +83,11 @@ impl Calls {
             (None, _) => self.calls.len().checked_sub(1)?,
         };
         let call = &self.calls[place];
-        let has_ended =
-            || call.arguments.trim_end().ends_with('}') && serde_json::from_str::<IgnoredAny>(&call.arguments).is_ok();
         let new_id = same_id.is_none() && !piece.id.is_empty() && !call.id.is_empty() && piece.id != call.id;
         let starts = match (new_id, named && !call.name.is_empty()) {
             // Without a name, a new id may just be a server's habit of giving each fragment one.
-            (true, _) => named || has_ended(),
-            (false, true) if piece.name == call.name => piece.arguments.starts_with('{') && has_ended(),
+            (true, _) => named || has_ended(call),
+            (false, true) if piece.name == call.name => piece.arguments.starts_with('{') && has_ended(call),
             (false, true) => call.id.is_empty() || !call.arguments.is_empty(),
             (false, false) => false,
         };
@@ -100,7 +98,16 @@ impl Calls {
         self.calls.is_empty()
     }
 
+    /// Whether there are calls, and the last has all its arguments.
+    pub fn have_ended(&self) -> bool {
+        self.calls.last().is_some_and(has_ended)
+    }
+
     pub fn finish(self) -> Vec<Call> {
         self.calls
     }
+}
+
+fn has_ended(call: &Call) -> bool {
+    call.arguments.trim_end().ends_with('}') && serde_json::from_str::<IgnoredAny>(&call.arguments).is_ok()
 }

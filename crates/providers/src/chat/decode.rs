@@ -154,7 +154,7 @@ impl Decoder for ChatDecoder {
             return self.chunk(data, false, progress).map(|()| Flow::More);
         }
         // A few servers give no reason. A gateway also sends `[DONE]` after a break, but then with no usage.
-        self.complete |= self.ending.usage.is_some() || !self.calls.is_empty();
+        self.complete |= self.ending.usage.is_some() || self.calls.have_ended();
         Ok(Flow::Done)
     }
 

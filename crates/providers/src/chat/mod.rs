@@ -4,6 +4,8 @@ mod calls;
 mod decode;
 mod encode;
 mod reasoning;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

@@ -1,5 +1,8 @@
 //! Vendors as data: the `[providers.NAME]` table that each name starts from.
 
+#[cfg(test)]
+mod tests;
+
 use serde::Deserialize;
 use serde_json::{Map, Value};
 

@@ -2,6 +2,8 @@
 
 mod decode;
 mod encode;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
@@ -40,9 +42,9 @@ impl Format for Responses {
     }
 
     fn options(&self, request: &RequestSettings, _stream: bool) -> Value {
+        // No `include`: OpenAI sends encrypted reasoning unasked, and its models without reasoning refuse the request.
         json!({
             "store": false,
-            "include": ["reasoning.encrypted_content"],
             "temperature": request.temperature,
             "reasoning": request.reasoning_effort.as_ref().map(|effort| json!({"effort": effort})),
         })

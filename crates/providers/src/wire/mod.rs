@@ -2,6 +2,8 @@
 
 mod ending;
 mod sendable;
+#[cfg(test)]
+pub(crate) mod tests;
 
 pub(crate) use ending::{Ending, arguments_text, inclusive_usage};
 pub(crate) use sendable::{CONTINUE, Piece, Sendable, SentCall};
