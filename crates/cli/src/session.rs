@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
-use detent_core::{RunId, State};
+use detent_core::{RunId, State, Summary};
 use detent_ports::settings::Span;
-use detent_ports::{Decision, Error, Journal};
+use detent_ports::{Approver, Error, Journal, Observer};
 use detent_runtime::{Agent, Cue, Run, Surroundings};
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +21,7 @@ use crate::terminal::signals::Signals;
 use crate::terminal::{note, prompt};
 
 /// Where the configuration and the workspace are.
-#[derive(Debug, Args, Default)]
+#[derive(Debug, Clone, Args, Default)]
 pub(crate) struct Place {
     /// A further configuration file, over the user's and the workspace's
     #[arg(long, value_name = "FILE", global = true)]
@@ -64,7 +64,7 @@ impl Place {
 }
 
 /// The flags of the commands that run an agent.
-#[derive(Debug, Args, Default)]
+#[derive(Debug, Clone, Args, Default)]
 pub(crate) struct Flags {
     /// The model
     #[arg(short, long, value_name = "PROVIDER/MODEL")]
@@ -144,9 +144,9 @@ impl Session<'_> {
     }
 
     /// Refuses a cap that could not be kept.
-    pub fn agent(&self, started: std::time::SystemTime) -> Result<Agent, Error> {
+    pub async fn agent(&self, started: std::time::SystemTime) -> Result<Agent, Error> {
         let chain = self.setup.chain(self.launch.model.as_deref())?;
-        let agent = Agent { limits: self.limits, ..self.setup.agent(chain, started)? };
+        let agent = Agent { limits: self.limits, ..self.setup.agent(chain, started).await? };
         for origin in
             agent.models.iter().filter(|model| model.profile.price.is_none()).map(|model| &model.profile.origin)
         {
@@ -162,24 +162,36 @@ impl Session<'_> {
         Ok(agent)
     }
 
-    /// Drives the run to its next end, and prints its result.
-    pub async fn drive(
+    /// Drives the run to its next end, and prints nothing by itself. Many runs can share one session and agent.
+    pub async fn perform(
         &self,
         run: Run,
-        agent: Agent,
-        message: Option<String>,
-        decision: Option<(String, Decision)>,
-    ) -> Exit {
+        agent: Arc<Agent>,
+        cue: Cue,
+        front: Front,
+        interrupt: impl Future<Output = ()> + Send,
+    ) -> Result<Summary, Error> {
         let (exec, workspace) = self.setup.sandbox(run.nonce(), agent.screen.clone())?;
-        let progress = Arc::new(Progress::new(self.output, Some(agent.screen.clone())));
-        let surroundings =
-            Surroundings { exec, workspace, approver: Arc::new(prompt::Prompt), observer: progress.clone() };
+        let surroundings = Surroundings { exec, workspace, approver: front.approver, observer: front.observer };
         let launch = serde_json::to_value(&self.launch).map_err(|fault| Error::new(fault).within("`--config`"))?;
+        Ok(run.drive(agent, surroundings, Cue { launch, ..cue }, interrupt).await)
+    }
+
+    /// Drives the run to its next end on this process's terminal, and prints its result.
+    pub async fn drive(&self, run: Run, agent: Agent, cue: Cue) -> Exit {
+        let progress = Arc::new(Progress::new(self.output, Some(agent.screen.clone())));
+        let front = Front { approver: Arc::new(prompt::Prompt), observer: progress.clone() };
         let mut signals = Signals::listen()?;
-        let summary = run.drive(Arc::new(agent), surroundings, Cue { message, decision, launch }, signals.next()).await;
+        let summary = self.perform(run, Arc::new(agent), cue, front, signals.next()).await?;
         progress.finish(&summary);
         Ok(exit_code(summary.status, signals.last()))
     }
+}
+
+/// Who watches a run and decides its calls.
+pub(crate) struct Front {
+    pub approver: Arc<dyn Approver>,
+    pub observer: Arc<dyn Observer>,
 }
 
 /// Takes up a run, which may have been started with another configuration than the one that finds it.

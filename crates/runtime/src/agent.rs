@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use detent_core::approval::Policy;
-use detent_core::{Limits, Micros, ModelProfile, Opening, RetryPolicy, Settings, Strategy};
+use detent_core::{Limits, Micros, ModelProfile, Opening, Pool, RetryPolicy, Settings, Strategy};
 use detent_ports::{Approver, Exec, Model, Observer, Provider, RequestSettings, Screen, Tool, Workspace};
 
 /// Models, tools and rules. Many runs can share one.
@@ -28,6 +28,8 @@ pub struct Agent {
     pub context: Strategy,
     /// The cap on all runs of the journal, by UTC day.
     pub daily_cost: Option<Micros>,
+    /// A further cap that its runs share with others, such as a batch's total.
+    pub pool: Option<Pool>,
 }
 
 /// A model and the way to it.
@@ -63,7 +65,7 @@ impl Agent {
             retry: self.retry,
             context: self.context,
             daily_cost: self.daily_cost,
-            pool: None,
+            pool: self.pool.clone(),
         }
     }
 

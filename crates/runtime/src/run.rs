@@ -49,6 +49,13 @@ pub struct Cue {
     pub launch: Value,
 }
 
+impl Cue {
+    /// With these words, if any, and nothing else.
+    pub fn saying(message: Option<String>) -> Self {
+        Self { message, ..Self::default() }
+    }
+}
+
 impl Run {
     /// A new run, under a name of its own if none is given.
     pub async fn create(journal: &Arc<dyn Journal>, name: Option<RunId>) -> Result<Self, JournalError> {

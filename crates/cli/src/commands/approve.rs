@@ -4,6 +4,7 @@ use clap::Args;
 use detent_core::text::excerpt;
 use detent_core::{RunId, State};
 use detent_ports::{Decision, Error};
+use detent_runtime::Cue;
 
 use crate::app::App;
 use crate::failure::Exit;
@@ -38,9 +39,11 @@ impl Approve {
         let run = session::acquire(app, &self.flags.place, &self.run).await?;
         let call = waiting_call(run.state(), self.call.as_deref())?;
         let session = self.flags.session_after(app, run.state())?;
-        let agent = session.agent(run.started())?;
+        let agent = session.agent(run.started()).await?;
         let reason = decision.reason.map(|reason| agent.screen.mask(&reason).into_owned());
-        session.drive(run, agent, None, Some((call, Decision { reason, ..decision }))).await
+        session
+            .drive(run, agent, Cue { decision: Some((call, Decision { reason, ..decision })), ..Cue::default() })
+            .await
     }
 }
 

@@ -3,7 +3,7 @@
 use clap::Args;
 use detent_core::{ModelProfile, Origin, Price, RunId};
 use detent_providers::{react, scripted};
-use detent_runtime::{Binding, Run};
+use detent_runtime::{Binding, Cue, Run};
 use serde_json::json;
 
 use crate::app::App;
@@ -44,8 +44,8 @@ impl Demo {
         };
         let (plain, request) = (scripted::demo(), Default::default());
         let provider = react::wrap(plain.clone(), &react::Settings::default());
-        let agent = session.setup.agent(vec![Binding { profile, request, provider, plain }], run.started())?;
+        let agent = session.setup.agent(vec![Binding { profile, request, provider, plain }], run.started()).await?;
         note(&format!("Task: {TASK}"));
-        session.drive(run, agent, Some(TASK.into()), None).await
+        session.drive(run, agent, Cue::saying(Some(TASK.into()))).await
     }
 }

@@ -61,7 +61,7 @@ impl Doctor {
     pub async fn execute(self, app: &App) -> Exit {
         let findings = match self.place.setup(app) {
             Ok(setup) => {
-                let mut findings = vec![Finding::of("config", configuration(&setup)), keys(&setup)];
+                let mut findings = vec![Finding::of("config", configuration(&setup).await), keys(&setup)];
                 findings.extend(models(&setup, self.model.as_deref()).await);
                 findings.push(Finding::of("store", store(&setup).await.map_err(|failure| failure.error)));
                 findings.extend(sandbox(&setup));
@@ -82,8 +82,8 @@ impl Doctor {
     }
 }
 
-fn configuration(setup: &Setup) -> Result<String, Error> {
-    let tools = setup.agent(Vec::new(), SystemTime::now())?.tools.len();
+async fn configuration(setup: &Setup<'_>) -> Result<String, Error> {
+    let tools = setup.agent(Vec::new(), SystemTime::now()).await?.tools.len();
     let files: Vec<String> = setup.layers.files.iter().map(|file| file.display().to_string()).collect();
     let absent = || format!("no file (yours would be {})", setup.app.user_config().display());
     Ok(format!("{}; {tools} tools", if files.is_empty() { absent() } else { files.join(", then ") }))

@@ -37,7 +37,7 @@ impl EstimateTask {
         let output = self.flags.output;
         let session = self.flags.session(app)?;
         let task = self.task.read(Duration::from_millis(session.limits().max_time_ms))?;
-        let agent = session.agent(SystemTime::now())?;
+        let agent = session.agent(SystemTime::now()).await?;
 
         // Counting sends the task to the provider, so it passes the same guardrails as in a run.
         let (exec, _) = session.setup.sandbox("estimate", agent.screen.clone())?;

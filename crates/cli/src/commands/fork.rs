@@ -3,7 +3,7 @@
 use clap::Args;
 use detent_core::RunId;
 use detent_ports::Error;
-use detent_runtime::Run;
+use detent_runtime::{Cue, Run};
 
 use crate::app::App;
 use crate::failure::Exit;
@@ -37,7 +37,7 @@ impl Fork {
             error.hint(format!("pass `--at` with a step from 0 to {whole}"))
         })?;
         let session = self.flags.session_after(app, &original)?;
-        let agent = session.agent(run.started())?;
-        session.drive(run, agent, self.message, None).await
+        let agent = session.agent(run.started()).await?;
+        session.drive(run, agent, Cue::saying(self.message)).await
     }
 }

@@ -2,6 +2,7 @@
 
 use clap::Args;
 use detent_core::{Ending, RunId};
+use detent_runtime::Cue;
 
 use crate::app::App;
 use crate::failure::{Exit, SUCCESS};
@@ -27,7 +28,7 @@ impl Resume {
             return Ok(SUCCESS);
         }
         let session = self.flags.session_after(app, run.state())?;
-        let agent = session.agent(run.started())?;
-        session.drive(run, agent, self.message, None).await
+        let agent = session.agent(run.started()).await?;
+        session.drive(run, agent, Cue::saying(self.message)).await
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::Args;
 use detent_core::RunId;
-use detent_runtime::Run;
+use detent_runtime::{Cue, Run};
 
 use crate::app::App;
 use crate::failure::Exit;
@@ -26,8 +26,8 @@ impl RunTask {
     pub async fn execute(self, app: &App) -> Exit {
         let session = self.flags.session(app)?;
         let task = self.task.read(Duration::from_millis(session.limits().max_time_ms))?;
-        let agent = session.agent(std::time::SystemTime::now())?;
+        let agent = session.agent(std::time::SystemTime::now()).await?;
         let run = Run::create(&session.setup.journal()?, self.id).await?;
-        session.drive(run, agent, Some(task), None).await
+        session.drive(run, agent, Cue::saying(Some(task))).await
     }
 }

@@ -22,7 +22,7 @@ pub(crate) type Sandbox = (Arc<dyn Exec>, Arc<dyn Workspace>);
 
 impl Setup<'_> {
     /// `started` is when the run first started: a guardrail's program that changed since then is not trusted.
-    pub fn agent(&self, models: Vec<Binding>, started: SystemTime) -> Result<Agent, Error> {
+    pub async fn agent(&self, models: Vec<Binding>, started: SystemTime) -> Result<Agent, Error> {
         let tool_output_bytes = self.config.context.tool_output_bytes.unwrap_or(TOOL_OUTPUT_BYTES);
         if tool_output_bytes < LEAST_OUTPUT_BYTES {
             let error = Error::new(format!("it must be at least {LEAST_OUTPUT_BYTES}"));
@@ -40,6 +40,7 @@ impl Setup<'_> {
             limits: self.config.limits.over(detent_core::Limits::default()),
             retry: self.config.retry.policy(),
             context: self.config.context.strategy,
+            pool: None,
             daily_cost: self.config.limits.daily_cost.map(|dollars| dollars.0),
         })
     }
