@@ -1,10 +1,12 @@
 //! One suite per port. A suite is a macro that gives every adapter the same named tests; none can be skipped.
 
+pub mod exec;
 pub mod journal;
 pub mod memory;
 pub mod provider;
 pub mod tool;
 pub mod wire;
+pub mod workspace;
 
 
 use crate::gateway::PATIENCE;

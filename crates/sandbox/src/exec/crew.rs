@@ -1,0 +1,110 @@
+//! The keepers of one supervisor, and the guard's watch over the time in which any of them has a process.
+
+use std::io;
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::sync::{Arc, Mutex};
+
+use super::link::Link;
+use crate::git::Guard;
+use crate::policy::Policy;
+use crate::tier::{Attained, Tier};
+use crate::wire::{self, Order};
+use crate::{Run, lock};
+
+pub struct Crew {
+    pub attained: Attained,
+    run: Arc<Run>,
+    policy: Arc<Policy>,
+    roster: Mutex<Roster>,
+}
+
+struct Roster {
+    /// Keepers with no process, each with whether it is confined.
+    idle: Vec<(UnixStream, bool)>,
+    /// Keepers with background jobs, or with a tree that is being killed. Each hangs up when it has none left.
+    lingering: Vec<UnixStream>,
+    working: usize,
+    /// The guard as the supervisor knows it.
+    told: Guard,
+    /// Last, so that the keepers have been hung up on when dropping it waits for the supervisor.
+    link: Link,
+}
+
+impl Crew {
+    pub fn new(run: Arc<Run>, policy: Arc<Policy>, link: Link, attained: Attained) -> Self {
+        let mut watch = lock(&run.watch);
+        watch.guard.start(&policy, matches!(attained.tier, Tier::Full | Tier::Seatbelt));
+        watch.armed = false;
+        drop(watch);
+        let roster = Roster { idle: Vec::new(), lingering: Vec::new(), working: 0, told: Guard::default(), link };
+        Self { attained, run, policy, roster: Mutex::new(roster) }
+    }
+
+    pub fn is_broken(&self) -> bool {
+        lock(&self.roster).link.is_broken()
+    }
+
+    /// Takes a keeper for one command.
+    pub fn begin(&self, confined: bool) -> io::Result<Shift<'_>> {
+        let mut roster = lock(&self.roster);
+        let mut watch = lock(&self.run.watch);
+        if !watch.armed {
+            watch.guard.remember(&self.policy);
+            let news = (watch.guard != roster.told).then(|| watch.guard.clone());
+            roster.link.order(&Order::Arm(news.clone()))?;
+            roster.told = news.unwrap_or_else(|| std::mem::take(&mut roster.told));
+            watch.armed = true;
+        }
+        roster.idle.retain(|(keeper, _)| !wire::has_hung_up(keeper));
+        let keeper = match roster.idle.iter().position(|idle| idle.1 == confined) {
+            Some(index) => roster.idle.swap_remove(index).0,
+            None => roster.link.keeper(confined)?,
+        };
+        roster.working += 1;
+        Ok(Shift { crew: self, keeper: Some(keeper), confined })
+    }
+}
+
+/// One command's use of a keeper. Dropping it kills the command's tree.
+pub struct Shift<'a> {
+    crew: &'a Crew,
+    keeper: Option<UnixStream>,
+    confined: bool,
+}
+
+impl Shift<'_> {
+    pub fn keeper(&self) -> &UnixStream {
+        self.keeper.as_ref().expect("a shift has its keeper until it ends")
+    }
+
+    /// Gives the keeper back, mends the repositories, and returns what the model should know of that.
+    pub fn end(mut self, keeper_is_free: bool) -> Vec<String> {
+        let mut roster = lock(&self.crew.roster);
+        roster.working -= 1;
+        if keeper_is_free {
+            roster.idle.extend(self.keeper.take().map(|keeper| (keeper, self.confined)));
+        }
+        roster.lingering.extend(self.keeper.take());
+        roster.lingering.retain(|keeper| !wire::has_hung_up(keeper));
+
+        let mut watch = lock(&self.crew.run.watch);
+        let notes = watch.guard.mend(&self.crew.policy);
+        if roster.working == 0 && roster.lingering.is_empty() {
+            watch.armed = false;
+            let _ = roster.link.order(&Order::Disarm);
+        }
+        notes
+    }
+}
+
+impl Drop for Shift<'_> {
+    fn drop(&mut self) {
+        if let Some(keeper) = self.keeper.take() {
+            let _ = keeper.shutdown(Shutdown::Write);
+            let mut roster = lock(&self.crew.roster);
+            roster.working -= 1;
+            roster.lingering.push(keeper);
+        }
+    }
+}
