@@ -4,6 +4,7 @@ mod approve;
 mod balance;
 mod config;
 mod demo;
+mod diff;
 mod doctor;
 mod estimate;
 mod fork;
@@ -14,6 +15,7 @@ mod run;
 mod runs;
 mod show;
 mod trust;
+mod undo;
 mod usage;
 
 use clap::{ArgAction, Parser, Subcommand};
@@ -68,6 +70,10 @@ pub(crate) enum Command {
     Fork(fork::Fork),
     /// Play a run back from the journal, at no cost
     Replay(replay::Replay),
+    /// Show what a run changed in its workspace
+    Diff(diff::Diff),
+    /// Put back the files that a run changed
+    Undo(undo::Undo),
     /// List known models with their limits and prices
     Models(models::Models),
     /// Show each setting and where it comes from
@@ -93,6 +99,8 @@ impl Command {
             Self::Balance(command) => command.execute(app).await,
             Self::Fork(command) => command.execute(app).await,
             Self::Replay(command) => command.execute(app).await,
+            Self::Diff(command) => command.execute(app).await,
+            Self::Undo(command) => command.execute(app).await,
             Self::Models(command) => command.execute(app).await,
             Self::Config(command) => command.execute(app),
             Self::Trust(command) => command.execute(app),

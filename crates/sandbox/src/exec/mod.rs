@@ -75,7 +75,7 @@ fn start(run: Arc<Run>) -> Result<Crew, Error> {
 #[async_trait]
 impl Exec for Commands {
     async fn confinement(&self) -> Intent {
-        let intent = |tier: Tier, reach, risk| Intent { reach, risk, sandbox: Some(tier.to_string()), spend: None };
+        let intent = |tier: Tier, reach, risk| Intent { reach, risk, sandbox: Some(tier.to_string()), ..Intent::READS };
         if self.run.settings.external {
             let unenforced = || Risk::Unconfined("an external sandbox cannot keep a command from writing".into());
             let risk = if self.run.is_read_only() { unenforced() } else { Risk::Confined };
@@ -89,7 +89,7 @@ impl Exec for Commands {
             Ok(tier) if self.run.settings.network => intent(tier, Reach::Outside, Risk::Confined),
             Ok(tier) => intent(tier, Reach::Inside, Risk::Confined),
             // Nothing will run, so there is nothing to ask: `run` returns the error.
-            Err(_) => Intent { reach: Reach::Inside, risk: Risk::Confined, sandbox: None, spend: None },
+            Err(_) => Intent { reach: Reach::Inside, risk: Risk::Confined, sandbox: None, ..Intent::READS },
         }
     }
 
