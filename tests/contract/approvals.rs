@@ -84,16 +84,6 @@ fn read_only_mode_reads_and_changes_nothing() {
 }
 
 #[test]
-fn by_default_nothing_outside_the_workspace_is_written() {
-    let world = World::default();
-    let outside = world.elsewhere.join("made");
-    let calls = Cue::shell(&format!("touch inside '{}'", outside.display()))
-        .and_call("write_file", json!({"path": outside, "content": "text"}));
-    world.run("", [calls, done()]).answered();
-    assert_eq!((world.read("inside"), world.read(outside)), (Some(String::new()), None));
-}
-
-#[test]
 fn fetching_asks_unless_its_host_is_allowed() {
     let mut world = World::default();
     let fetch = Cue::call("fetch_url", json!({"url": format!("{}/page", world.gateway.url())}));

@@ -108,3 +108,56 @@ fn an_unknown_run_is_named() {
         world.detent(&format!("{command} phantom")).is_refused().says("phantom");
     }
 }
+
+#[test]
+fn a_follow_up_lifts_a_stop_for_looping_or_bad_replies() {
+    for (reason, cue) in [("loop", calc("1 + 1")), ("bad_replies", Cue::say(""))] {
+        let world = World::default();
+        world.run("--id r", vec![cue.clone(); 5]).ends(reason);
+        world.gateway.script([cue, done()]);
+        world.json("resume r 'Once more.'").answered();
+    }
+}
+
+#[test]
+fn a_follow_up_at_a_limit_is_kept_until_the_limit_is_raised() {
+    let world = World::default();
+    world.run("--id r --max-steps 1", [calc("1 + 1"), done()]).ends("max_steps");
+    world.json("resume r 'Mind the cat.'").ends("max_steps");
+    world.json("resume r --max-steps 2").answered();
+    assert_eq!(world.gateway.last_request().text().matches("Mind the cat.").count(), 1);
+}
+
+#[test]
+fn a_fork_outlives_its_original() {
+    let mut world = World::default();
+    world.set("context.tool_output_bytes", 2000).write("long", format!("{side}MIDDLE{side}", side = "x".repeat(1500)));
+    world.run("--id r", [Cue::shell("cat long"), done(), Cue::quota()]).answered();
+    world.json("fork r --at 1 --id b").ends("quota");
+    world.detent("runs rm r").exits(0);
+    world.gateway.script([Cue::call("recall", json!({"id": "call_1_0"})), done()]);
+    world.json("resume b").answered();
+    assert_holds(&world.results()[1], &["MIDDLE"]);
+}
+
+#[test]
+fn a_step_whose_call_has_no_result_cannot_be_forked() {
+    let world = World::default();
+    let lingerer = Lingerer::new(&world);
+    world.gateway.script([Cue::shell(&format!("echo once >> effects; {}", Lingerer::COMMAND)), done()]);
+    let run = world.start("--id r");
+    lingerer.wait_for_start();
+    run.kill();
+    world.json("fork r --at 1").is_refused();
+    assert_eq!(world.lines("effects"), ["once"]);
+}
+
+#[test]
+fn a_run_whose_workspace_is_gone_says_so() {
+    let mut world = World::default();
+    world.run("--id r", [Cue::quota()]).ends("quota");
+    let workspace = std::mem::replace(&mut world.workspace, world.elsewhere.clone());
+    std::fs::remove_dir(&workspace).unwrap();
+    world.json("resume r").is_refused().says(&workspace.display().to_string());
+    world.detent("show r").exits(0);
+}

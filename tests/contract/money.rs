@@ -191,3 +191,34 @@ fn the_gateways_own_figures_are_shown_as_they_come() {
     );
     assert_eq!(world.detent("usage --remote").json(), json!({"requests": 1, "spent_micros": billed}));
 }
+
+#[test]
+fn a_crashed_runs_reservation_counts_toward_the_day_until_it_is_resumed() {
+    let (mut world, gate) = (World::chunked(), Gate::default());
+    world.set("limits.daily_cost", 0.07).gateway.script([done().held(&gate), done()]);
+    let run = world.start("--id crashed");
+    world.gateway.wait_for_requests(1);
+    run.kill();
+    gate.open();
+    world.start("--id next").wait().ends("quota");
+    world.json("resume crashed").answered();
+    world.json("resume next").answered();
+}
+
+#[test]
+fn a_dearer_fallback_is_reserved_at_its_own_price() {
+    let mut world = World::default();
+    world.set("fallback", json!(["gw/second"])).set("providers.gw.models.second.price.output", 1500);
+    assert_eq!(world.run("--max-cost 1", [Cue::unavailable()]).ends("max_cost")["cost_micros"], 0);
+}
+
+#[test]
+fn a_cost_header_that_is_no_amount_falls_back_on_the_prices() {
+    for amount in ["-5", "NaN", "free", ""] {
+        let mut world = World::default();
+        world.set("providers.gw.cost_header", json!({"name": "x-cost", "unit": "dollars"}));
+        let result = world.run("", [done().header("x-cost", amount)]).answered();
+        assert_eq!(result["cost_source"], "prices", "`{amount}`");
+        assert_reports_the_bill(&result, &world);
+    }
+}

@@ -129,3 +129,12 @@ fn a_reader_that_has_left_does_not_lose_the_run() {
     world.json("resume r").answered();
     assert_eq!(world.gateway.charges().len(), 2);
 }
+
+#[test]
+fn endless_piped_input_is_refused() {
+    let world = World::default();
+    let mut run = piped(&world, "run Review.");
+    let (mut input, block) = (run.stdin(), "line\n".repeat(100_000));
+    while input.write_all(block.as_bytes()).is_ok() {}
+    run.wait().is_refused();
+}

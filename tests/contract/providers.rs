@@ -29,13 +29,25 @@ fn every_format_does_the_same_job_at_the_same_bill() {
 }
 
 #[test]
-fn a_lost_or_cut_reply_is_fetched_again_and_billed_once() {
+fn a_lost_reply_is_fetched_again_and_billed_once() {
     for (format, stream) in wires() {
         let mut world = impatient(World::chunked());
         world.provider("gw", format, stream);
-        let result = world.run("", [Cue::shell("echo once >> effects").lost(), done().cut()]).answered();
+        let result = world.run("", [Cue::shell("echo once >> effects").lost(), done().lost()]).answered();
         assert_eq!((world.lines("effects").len(), world.gateway.requests().len()), (1, 4));
         assert_reports_the_bill(&result, &world);
+    }
+}
+
+/// A broken-off stream is a failed attempt, so its reservation stays; a whole reply that broke off is a lost one.
+#[test]
+fn a_reply_that_breaks_off_is_billed_once_and_never_under_reported() {
+    for (format, stream) in wires() {
+        let mut world = impatient(World::chunked());
+        let result = world.provider("gw", format, stream).run("", [done().cut()]).answered();
+        assert_eq!(world.gateway.charges().len(), 1);
+        let (reported, billed) = (result["cost_micros"].as_u64().unwrap(), world.gateway.billed().0);
+        assert!(reported == billed || (stream && reported > billed && result["cost_source"] == "estimate"), "{result}");
     }
 }
 
@@ -213,4 +225,19 @@ fn the_zukko_preset_reads_its_headers_and_has_its_own_fallbacks() {
 #[test]
 fn the_providers_own_models_can_be_listed() {
     World::default().detent("models --remote").exits(0).prints("fake-large").prints("fake-small");
+}
+
+#[test]
+fn a_model_can_be_scripted_from_a_file() {
+    let mut world = World::default();
+    let script = r#"
+        [[reply]]
+        when = { step = 1 }
+        calls = [{ tool = "calc", arguments = { expression = "9 * 9" } }]
+        [[reply]]
+        say = "It is {{result}}."
+    "#;
+    let path = world.write("model.toml", script);
+    world.set("providers.play", json!({"kind": "scripted", "script": path}));
+    assert_eq!(world.run("-m play/any", []).answered()["answer"], "It is 81.");
 }

@@ -93,3 +93,10 @@ fn credential_stores_and_detents_own_data_cannot_be_read() {
         assert_lacks(&world.results().concat(), &["for the user alone"]);
     }
 }
+
+#[test]
+fn a_secret_that_the_model_says_is_neither_shown_nor_stored() {
+    let world = World::default();
+    let call = Cue::say(format!("I saw {KEY}.")).and_call("calc", json!({"expression": KEY}));
+    assert_nowhere(KEY, &world, world.run("", [call, Cue::say(KEY)]).exits(0));
+}

@@ -1,8 +1,11 @@
-//! The store under stress: many processes, damage, and a newer release.
+//! The store under stress: many processes, a full disk, damage, and a newer release.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use detent_tests::Process;
 
 use crate::support::*;
 
@@ -40,11 +43,13 @@ fn what_is_stored_is_private() {
 }
 
 #[test]
-fn a_damaged_store_is_named_and_left_untouched() {
+fn a_damaged_or_newer_store_is_named_and_left_untouched() {
     let (world, path, sound) = with_a_journal();
     let no_header = [b"overwritten by mistake".as_slice(), &sound[22..]].concat();
     let no_tables = [&sound[..100], &vec![0xAB; sound.len() - 100]].concat();
-    for damaged in [no_header, no_tables] {
+    // Bytes 60 to 63 are SQLite's `user_version`.
+    let newer = [&sound[..60], &999_u32.to_be_bytes(), &sound[64..]].concat();
+    for damaged in [no_header, no_tables, newer] {
         for sidecar in ["-wal", "-shm"] {
             fs::remove_file(format!("{}{sidecar}", path.display())).ok();
         }
@@ -65,4 +70,26 @@ fn a_data_folder_that_cannot_be_made_is_named_and_nothing_is_sent() {
     let flags = format!("--config '{}'", world.data.join("config.toml").display());
     let outcome = world.export("DETENT_HOME", &blocked.display().to_string()).run(&flags, []);
     assert!(matches!(outcome.says("a-file").status.code(), Some(1 | 2)), "{outcome}");
+}
+
+#[test]
+fn a_full_disk_fails_the_run_before_any_unjournaled_effect_and_it_resumes() {
+    const STEPS: usize = 12;
+    let (world, ..) = with_a_journal();
+    world.gateway.respond(|request| match request.replies() {
+        STEPS => done(),
+        step => Cue::shell(&format!("echo {step} >> effects; seq {step} 4000")),
+    });
+    // A limit on the size of files, in blocks of 512 bytes, fails a write as a full disk does.
+    let detent = world.command("run Fill. --id full --output json");
+    let mut limited = Command::new("sh");
+    limited.args(["-c", "trap '' XFSZ; ulimit -f 600; exec \"$@\"", "sh"]).arg(detent.get_program());
+    limited.args(detent.get_args()).env_clear().envs(&world.env).current_dir(&world.workspace).stdin(Stdio::null());
+    Process::spawn(&mut limited).wait().ends("store");
+    let started = world.events("full").iter().filter(|event| event["type"] == "call_started").count();
+    assert!((1..=started).contains(&world.lines("effects").len()));
+
+    world.json("resume full").answered();
+    assert_eq!(world.lines("effects"), (0..STEPS).map(|step| step.to_string()).collect::<Vec<_>>());
+    assert_eq!(world.gateway.charges().len(), 1 + STEPS + 1);
 }

@@ -74,3 +74,15 @@ fn a_run_that_changed_nothing_has_nothing_to_undo() {
     world.detent("undo r").exits(0);
     assert_eq!((world.detent("diff r").exits(0).stdout.as_str(), world.lines("later").len()), ("", 1));
 }
+
+#[test]
+fn a_file_that_git_ignores_is_named_as_not_saved() {
+    let world = World::default();
+    assert!(std::process::Command::new("git").args(["init", "-q"]).arg(&world.workspace).status().unwrap().success());
+    for (name, text) in [(".gitignore", "*.log"), ("build.log", "old"), ("source", "old")] {
+        world.write(name, text);
+    }
+    world.run("--id r", [Cue::shell("echo new | tee build.log source"), done()]).answered();
+    assert_holds(&world.detent("undo r").to_string(), &["build.log"]);
+    assert_eq!([world.lines("build.log"), world.lines("source")], [["new"], ["old"]]);
+}

@@ -26,8 +26,8 @@ pub struct Tally {
     pub kills: usize,
     /// Runs that were brought to their answer.
     pub runs: usize,
-    /// Kills that came before the run was in the journal.
-    pub before_the_start: usize,
+    /// Runs that were started again, because the kill came before their first event.
+    pub restarts: usize,
     /// Requests that were sent again and replayed without charge.
     pub replays: usize,
     /// Commands that were reported to the model as of unknown outcome.
@@ -36,10 +36,10 @@ pub struct Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { kills, runs, before_the_start, replays, unknown_outcomes } = self;
+        let Self { kills, runs, restarts, replays, unknown_outcomes } = self;
         write!(
             f,
-            "{kills} kills over {runs} runs: {before_the_start} before the first event, {replays} requests replayed, \
+            "{kills} kills over {runs} runs: {restarts} starts repeated, {replays} requests replayed, \
              {unknown_outcomes} commands of unknown outcome; nothing lost, run twice or billed twice"
         )
     }
@@ -53,7 +53,9 @@ pub fn campaign(kills: usize, seed: u64) -> Tally {
         let world = world(&mut rng);
         let lives = finish_despite_kills(&world, undisturbed, &mut rng, &mut tally);
         check_journal(&world, &lives);
-        tally.unknown_outcomes += check_effects(&world);
+        let unknown_outcomes = check_effects(&world);
+        assert!(unknown_outcomes < lives.len(), "a kill may leave one command in doubt, and no more");
+        tally.unknown_outcomes += unknown_outcomes;
         check_bill(&world, lives.last().unwrap());
         tally.replays += world.gateway.requests().len() - world.gateway.charges().len();
         tally.runs += 1;
@@ -101,7 +103,7 @@ fn finish_despite_kills(world: &World, undisturbed: Duration, rng: &mut Rng, tal
             (tally.kills, arguments) = (tally.kills + 1, resume);
         } else if arguments == resume && outcome.stderr.contains("no run named") {
             assert!(world.gateway.requests().is_empty(), "a run that had sent a request is gone\n{outcome}");
-            (tally.before_the_start, arguments) = (tally.before_the_start + 1, &start);
+            (tally.restarts, arguments) = (tally.restarts + 1, &start);
         } else {
             lives.push(outcome);
             return lives;
@@ -130,7 +132,7 @@ fn check_effects(world: &World) -> usize {
     for (number, result) in results.iter().enumerate() {
         let times = effects.iter().filter(|line| **line == number.to_string()).count();
         let sound = match number % CALLS_PER_STEP {
-            1 => result.trim() == (number + 1).to_string(),
+            1 => result.trim() == number.to_string(),
             _ if is_unknown(&result) => times <= 1,
             _ => times == 1 && result.contains("finished"),
         };

@@ -5,8 +5,10 @@
 pub mod kill;
 mod lingerer;
 mod process;
+mod terminal;
 mod world;
 
 pub use lingerer::Lingerer;
 pub use process::{Outcome, Process, wait_until};
+pub use terminal::Terminal;
 pub use world::{KEY_VARIABLE, OUTPUT_LIMIT, TASK, World, provider_table};

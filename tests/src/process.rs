@@ -30,9 +30,15 @@ pub struct Process {
 impl Process {
     /// Starts a command and captures its output.
     pub fn spawn(command: &mut Command) -> Self {
+        Self::spawn_with(command, |_| {})
+    }
+
+    /// Like [`spawn`](Self::spawn), but `redirect` may send a stream elsewhere.
+    pub fn spawn_with(command: &mut Command, redirect: impl FnOnce(&mut Command)) -> Self {
         let streams = TempDir::new().unwrap();
         let [stdout, stderr] = ["stdout", "stderr"].map(|name| File::create(streams.path().join(name)).unwrap());
-        Self { child: command.stdout(stdout).stderr(stderr).spawn().unwrap(), streams }
+        redirect(command.stdout(stdout).stderr(stderr));
+        Self { child: command.spawn().unwrap(), streams }
     }
 
     /// Its input, if that is a pipe.
