@@ -42,7 +42,7 @@ pub fn open(
 ) -> Result<Arc<dyn Memory>, Error> {
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
     if settings.shared.as_ref().is_some_and(|name| !(1..=64).contains(&name.len()) || !name.chars().all(is_plain)) {
-        return Err(Error::new("`memory.shared` is not a valid name").hint("use 1 to 64 of a-z, 0-9, `-` and `_`"));
+        return Err(Error::new("a shared memory cannot have this name").hint("use 1 to 64 of a-z, 0-9, `-` and `_`"));
     }
     let (data, workspace) = (host.data.clone(), host.workspace.clone());
     let place = Arc::new(memory::Place { data, workspace, shared: settings.shared.clone(), screen });

@@ -8,6 +8,7 @@ mod diff;
 mod doctor;
 mod estimate;
 mod fork;
+mod memory;
 mod models;
 mod replay;
 mod resume;
@@ -74,6 +75,8 @@ pub(crate) enum Command {
     Diff(diff::Diff),
     /// Put back the files that a run changed
     Undo(undo::Undo),
+    /// Manage the documents and notes that runs can search
+    Memory(memory::ManageMemory),
     /// List known models with their limits and prices
     Models(models::Models),
     /// Show each setting and where it comes from
@@ -101,6 +104,7 @@ impl Command {
             Self::Replay(command) => command.execute(app).await,
             Self::Diff(command) => command.execute(app).await,
             Self::Undo(command) => command.execute(app).await,
+            Self::Memory(command) => command.execute(app).await,
             Self::Models(command) => command.execute(app).await,
             Self::Config(command) => command.execute(app),
             Self::Trust(command) => command.execute(app),

@@ -52,6 +52,8 @@ pub(crate) struct Config {
     pub approval: Policy,
     /// Checks on the task, calls, results and the answer.
     pub guardrails: Vec<detent_guard::Guardrail>,
+    /// Documents and notes that outlast runs.
+    pub memory: detent_memory::Settings,
     /// Where the journal is kept.
     pub store: Table,
 }

@@ -29,7 +29,7 @@ impl Setup<'_> {
             return Err(self.locate(error, &["context", "tool_output_bytes"]));
         }
         let screen = self.screen(started)?;
-        let tools = self.enabled(self.tools()?)?;
+        let tools = self.enabled(self.tools(screen.clone())?)?;
         Ok(Agent {
             models,
             system: self.system_prompt(&tools),
@@ -41,6 +41,10 @@ impl Setup<'_> {
             retry: self.config.retry.policy(),
             context: self.config.context.strategy,
             pool: None,
+            other_models: Vec::new(),
+            flow: None,
+            demands: Default::default(),
+            own_tools: Vec::new(),
             daily_cost: self.config.limits.daily_cost.map(|dollars| dollars.0),
         })
     }
@@ -59,8 +63,8 @@ impl Setup<'_> {
         detent_sandbox::open(&self.config.sandbox, scope).map_err(|error| self.locate(error, &["sandbox"]))
     }
 
-    fn tools(&self) -> Result<ToolsOnOffer, Error> {
-        let mut tools = ToolsOnOffer::new();
+    fn tools(&self, screen: Arc<dyn Screen>) -> Result<ToolsOnOffer, Error> {
+        let mut tools = detent_memory::tools(self.memory(self.embedder()?, screen)?);
         for factory in &self.app.registry.tools {
             let table = self.config.tools.tables.get(factory.name()).cloned().unwrap_or_else(|| json!({}));
             let place = ["tools", factory.name()];

@@ -1,6 +1,7 @@
 //! Turns the configuration into adapters.
 
 mod agent;
+mod memory;
 mod models;
 
 use std::path::{Path, PathBuf};
