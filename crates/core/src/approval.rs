@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Reach, Spend};
+use crate::{Brief, Reach, Spend};
 
 /// What a call would do, as its tool describes it before it runs.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -16,6 +16,8 @@ pub struct Intent {
     pub sandbox: Option<String>,
     /// What it may pay a model, for a call that asks one. The core reserves it first.
     pub spend: Option<Spend>,
+    /// A sub-agent that does the call's work. The core starts it in place of the tool, and its end is the result.
+    pub delegates: Option<Box<Brief>>,
 }
 
 /// How far a call can be trusted without a person.
@@ -35,10 +37,11 @@ pub enum Risk {
 
 impl Intent {
     /// A call that changes nothing.
-    pub const READS: Self = Self { reach: Reach::Reads, risk: Risk::None, sandbox: None, spend: None };
+    pub const READS: Self = Self { reach: Reach::Reads, risk: Risk::None, sandbox: None, spend: None, delegates: None };
 
     /// A call that writes inside the sandbox's policy.
-    pub const WRITES: Self = Self { reach: Reach::Inside, risk: Risk::Writes, sandbox: None, spend: None };
+    pub const WRITES: Self =
+        Self { reach: Reach::Inside, risk: Risk::Writes, sandbox: None, spend: None, delegates: None };
 }
 
 /// One part of a call, as rules see it.

@@ -40,7 +40,7 @@ pub enum Reach {
 }
 
 /// A tool as the model sees it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolSpec {
     /// Up to 64 of `a-z`, `A-Z`, `0-9`, `_` and `-`.
     pub name: String,
@@ -51,7 +51,7 @@ pub struct ToolSpec {
 }
 
 /// What a thread opens with. It never changes, so that caches and signatures stay valid.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Opening {
     /// The system prompt; it may be empty.
     pub system: String,

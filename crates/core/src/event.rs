@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Cost, Ending, Fault, Micros, Opening, Origin, Reach, Reply, RunId, Settings, Text, ThreadId, Timestamp, ToolResult,
-    Usage,
+    Brief, Conclusion, Cost, Ending, Fault, Micros, Origin, Reach, Reply, RunId, Settings, Text, ThreadId, Timestamp,
+    ToolResult, Usage,
 };
 
 /// The version of the event format.
@@ -66,7 +66,29 @@ pub enum Fact {
     /// The run ended, until it is resumed.
     RunEnded(Ending),
     /// A conversation began.
-    ThreadStarted(Arc<Opening>),
+    ThreadStarted(Arc<Brief>),
+    /// A sub-agent or a flow's node ended.
+    ThreadEnded(Conclusion),
+    /// A flow came to a node.
+    NodeEntered {
+        /// The node's name.
+        node: String,
+        /// For a node that runs once per item, their number.
+        items: Option<usize>,
+    },
+    /// The command that verifies an answer is about to run.
+    VerifyStarted {
+        /// The command.
+        command: String,
+    },
+    /// An answer was checked. An error goes back to the model, and the thread goes on.
+    AnswerChecked {
+        /// The id under which `recall` finds the output.
+        call: String,
+        /// What the check said.
+        #[serde(flatten)]
+        output: CallOutput,
+    },
     /// The user gave a task or a follow-up.
     UserMessage {
         /// Their words.
@@ -164,6 +186,16 @@ pub enum Fact {
         #[serde(flatten)]
         bill: Bill,
     },
+}
+
+impl Fact {
+    /// The output that it holds, and the id under which `recall` finds it.
+    pub fn output(&self) -> Option<(&str, &CallOutput)> {
+        match self {
+            Self::CallFinished { call, output } | Self::AnswerChecked { call, output } => Some((call, output)),
+            _ => None,
+        }
+    }
 }
 
 /// One attempt at a model request.

@@ -6,6 +6,7 @@ pub mod approval;
 mod budget;
 mod context;
 mod conversation;
+mod demands;
 mod digest;
 mod estimate;
 mod event;
@@ -21,6 +22,7 @@ mod replies;
 mod retry;
 mod settings;
 mod state;
+mod team;
 #[cfg(test)]
 mod tests;
 pub mod text;
@@ -30,6 +32,7 @@ mod view;
 
 pub use budget::Reported;
 pub use conversation::{Call, Opening, Origin, Part, Reach, Reply, Stop, Text, ToolResult, ToolSpec, Turn};
+pub use demands::{Demands, schema_faults};
 pub use estimate::Estimate;
 pub use event::{Bill, CallOutput, Event, FORMAT, Fact, Request, Spend, Trim};
 pub use fault::{Fault, FaultKind};
@@ -39,6 +42,7 @@ pub use money::{Cost, CostSource, Micros, Price, Rates, Tier, Usage};
 pub use outcome::{Ending, Reason, Status, Summary};
 pub use settings::{Limits, ModelProfile, Pool, RetryPolicy, Settings, Strategy};
 pub use state::{OutOfPlace, State};
+pub use team::{Brief, Conclusion, Flow, Parent, Visit};
 pub use time::{Day, Timestamp, millis};
 pub use view::View;
 

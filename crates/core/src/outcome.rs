@@ -41,6 +41,8 @@ pub enum Reason {
     Context,
     /// The journal could not be written.
     Store,
+    /// A flow could not go on: a template or a condition failed.
+    Flow,
     /// The step limit.
     MaxSteps,
     /// The cost limit.
@@ -65,7 +67,9 @@ impl Reason {
     /// The status that goes with it.
     pub fn status(self) -> Status {
         match self {
-            Self::Provider | Self::Refusal | Self::BadReplies | Self::Context | Self::Store => Status::Failed,
+            Self::Provider | Self::Refusal | Self::BadReplies | Self::Context | Self::Store | Self::Flow => {
+                Status::Failed
+            }
             Self::MaxSteps | Self::MaxCost | Self::MaxTime | Self::Loop | Self::Guardrail => Status::Stopped,
             Self::Approval | Self::Quota | Self::Unavailable => Status::Parked,
             Self::Signal => Status::Interrupted,
@@ -122,6 +126,9 @@ pub struct Summary {
     pub detail: Option<String>,
     /// The final answer or, without one, the model's latest text and what was done. Null until the run ends.
     pub answer: Option<String>,
+    /// The answer's JSON, where a schema was demanded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<serde_json::Value>,
     /// Model replies so far.
     pub steps: u32,
     /// Tokens so far.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Micros, Origin, Price};
+use crate::{Demands, Micros, Origin, Price};
 
 /// What the core needs to know of a model.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -79,6 +79,12 @@ pub struct Pool {
 pub struct Settings {
     /// The model, then its fallbacks.
     pub models: Vec<ModelProfile>,
+    /// Models that only some agents use.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_models: Vec<ModelProfile>,
+    /// What the final answer must meet.
+    #[serde(default, skip_serializing_if = "Demands::is_empty")]
+    pub demands: Demands,
     /// Limits on this run.
     pub limits: Limits,
     /// Retries.
@@ -93,8 +99,14 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// The profile of a model in the chain.
+    /// The profile of any of its models.
     pub fn model(&self, origin: &Origin) -> Option<&ModelProfile> {
-        self.models.iter().find(|model| model.origin == *origin)
+        self.models.iter().chain(&self.other_models).find(|model| model.origin == *origin)
+    }
+
+    /// The models of a thread: its own, if it has one, takes the place of the first.
+    pub(crate) fn chain(&self, own: Option<&Origin>) -> Vec<&ModelProfile> {
+        let first = own.and_then(|own| self.model(own)).or(self.models.first());
+        first.into_iter().chain(self.models.iter().skip(1).filter(|&model| Some(model) != first)).collect()
     }
 }

@@ -8,8 +8,6 @@ use serde_json::Value;
 
 use crate::{Arguments, Error};
 
-const MOST_FAULTS: usize = 20;
-
 /// The schema of an argument type, without the words that a model does not need.
 pub fn parameters_of<T: JsonSchema>() -> Value {
     let plain = RecursiveTransform(|schema: &mut schemars::Schema| {
@@ -45,25 +43,15 @@ pub fn parse_arguments<'a, T: Deserialize<'a> + JsonSchema>(arguments: &'a Argum
 
 /// Checks a value against a JSON Schema. The error names each fault by its place and does not repeat the value.
 pub fn schema_faults(schema: &Value, value: &Value) -> Result<(), Error> {
-    let validator = compile(schema)?;
-    let describe = |fault: jsonschema::ValidationError| match fault.instance_path().as_str().strip_prefix('/') {
-        Some(place) => format!("`{place}`: {}", fault.masked()),
-        None => fault.masked().to_string(),
-    };
-    let faults: Vec<String> = validator.iter_errors(value).take(MOST_FAULTS).map(describe).collect();
-    match faults.is_empty() {
-        true => Ok(()),
-        false => Err(Error::new(format!("invalid arguments: {}", faults.join("; ")))),
+    match detent_core::schema_faults(schema, value).map_err(Error::new)? {
+        Some(faults) => Err(Error::new(format!("invalid arguments: {faults}"))),
+        None => Ok(()),
     }
 }
 
 /// Checks that a JSON Schema can be used, so that a faulty one is refused before a run starts.
 pub fn check_schema(schema: &Value) -> Result<(), Error> {
-    compile(schema).map(drop)
-}
-
-fn compile(schema: &Value) -> Result<jsonschema::Validator, Error> {
-    jsonschema::validator_for(schema).map_err(|fault| Error::new(format!("the schema is invalid: {fault}")))
+    detent_core::schema_faults(schema, &Value::Null).map(drop).map_err(Error::new)
 }
 
 #[cfg(test)]

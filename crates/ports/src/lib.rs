@@ -17,9 +17,9 @@ mod workspace;
 
 pub use arguments::{check_schema, parameters_of, parse_arguments, schema_faults};
 pub use async_trait::async_trait;
+pub use detent_core::machine::{Arguments, Decision};
 pub use error::Error;
 pub use exec::{Captured, Command, Exec, Exit, Finished};
-pub use detent_core::machine::{Arguments, Decision};
 pub use front::{Approver, Observer, Question};
 pub use futures_util::future::BoxFuture;
 pub use journal::{Account, Batch, Blob, Claim, Journal, JournalError, RunFilter, Writer};

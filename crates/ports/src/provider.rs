@@ -62,6 +62,8 @@ pub struct Model {
     pub request: RequestSettings,
     /// Whether cached input is cheaper, so that cache marks pay.
     pub cache: bool,
+    /// The JSON Schema that the final answer must fit. A provider that can enforce it does; the core checks it anyway.
+    pub output_schema: Option<Value>,
 }
 
 /// Settings for each request to one model.

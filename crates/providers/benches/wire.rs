@@ -155,7 +155,7 @@ fn stepping(factory: Factory<Arc<dyn Provider>>, body: Bytes, stream: bool) -> i
 
     let provider = factory.build(settings, &Host::default()).unwrap();
     let origin = Origin { provider: "bench".into(), api: factory.name().into(), model: "m".into() };
-    let model = Model { origin, request: Default::default(), cache: false };
+    let model = Model { origin, request: Default::default(), cache: false, output_schema: None };
     let lookup =
         ToolSpec { name: "lookup".into(), description: "Looks up.".into(), parameters: json!({"type": "object"}) };
     let opening = Opening { system: "Be brief.".into(), tools: vec![lookup] };

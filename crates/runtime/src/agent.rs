@@ -3,13 +3,21 @@
 use std::sync::Arc;
 
 use detent_core::approval::Policy;
-use detent_core::{Limits, Micros, ModelProfile, Opening, Pool, RetryPolicy, Settings, Strategy};
+use detent_core::{Demands, Flow, Limits, Micros, ModelProfile, Opening, Pool, RetryPolicy, Settings, Strategy};
 use detent_ports::{Approver, Exec, Model, Observer, Provider, RequestSettings, Screen, Tool, Workspace};
 
 /// Models, tools and rules. Many runs can share one.
 pub struct Agent {
     /// The model, then its fallbacks.
     pub models: Vec<Binding>,
+    /// Models that only some sub-agents or nodes use.
+    pub other_models: Vec<Binding>,
+    /// The graph that a run follows in place of one conversation.
+    pub flow: Option<Arc<dyn Flow>>,
+    /// What a run's final answer must meet.
+    pub demands: Demands,
+    /// Tools that the core calls and no model is offered, such as [`Demands::VERIFY_TOOL`].
+    pub own_tools: Vec<Arc<dyn Tool>>,
     /// The system prompt of a new run.
     pub system: String,
     /// The tools. A resumed run is offered those that it started with.
@@ -59,8 +67,11 @@ pub struct Surroundings {
 impl Agent {
     /// What the core is told.
     pub fn settings(&self) -> Settings {
+        let profiles = |models: &[Binding]| models.iter().map(|binding| binding.profile.clone()).collect();
         Settings {
-            models: self.models.iter().map(|binding| binding.profile.clone()).collect(),
+            models: profiles(&self.models),
+            other_models: profiles(&self.other_models),
+            demands: self.demands.clone(),
             limits: self.limits,
             retry: self.retry,
             context: self.context,
@@ -80,6 +91,6 @@ impl Binding {
     /// The model as its provider needs it.
     pub fn model(&self) -> Model {
         let cache = self.profile.price.as_ref().is_some_and(|price| price.cache_is_cheaper());
-        Model { origin: self.profile.origin.clone(), request: self.request.clone(), cache }
+        Model { origin: self.profile.origin.clone(), request: self.request.clone(), cache, output_schema: None }
     }
 }

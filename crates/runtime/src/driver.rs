@@ -152,7 +152,7 @@ impl Driver {
     /// Cancels all that is under way, and returns the result object.
     async fn stop(&mut self, ending: &Ending) -> Summary {
         self.running.clear();
-        self.toolbox.settle().await;
+        self.toolbox.end_writing(usize::MAX).await;
         self.toolbox.screener.partial_result(self.machine.state().summary_with(Some(ending))).await
     }
 }

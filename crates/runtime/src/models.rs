@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use detent_core::machine::{Outcome, Prompt};
 use detent_core::{Opening, Origin, Reported, State, ThreadId, Turn};
-use detent_ports::{Completion, Conversation, Dispatch, Observer, Prepared, TextSink};
+use detent_ports::{Completion, Conversation, Dispatch, Model, Observer, Prepared, TextSink};
 use futures_util::FutureExt;
 
 use crate::Agent;
@@ -77,19 +77,27 @@ impl Models {
         prompt: &Prompt,
         use_it: impl FnOnce(&mut dyn Conversation) -> T,
     ) -> T {
-        let binding = self.agent.models.iter().find(|binding| binding.profile.origin == prompt.model);
+        let binding = self
+            .agent
+            .models
+            .iter()
+            .chain(&self.agent.other_models)
+            .find(|binding| binding.profile.origin == prompt.model);
         let binding = binding.expect("the core asks only the models that it was given");
         if let Some(text) = &prompt.aside {
             // It is sent once, so a cache would only add the price of writing to it.
-            let model = detent_ports::Model { cache: false, ..binding.model() };
+            let model = Model { cache: false, ..binding.model() };
             let mut conversation = binding.plain.open(&model, &Opening::default());
             conversation.push(&Turn::User(text.clone()));
             return use_it(&mut *conversation);
         }
-        let (opening, view) = state.conversation(thread).expect("the core asks only for threads that it started");
-        self.encodings.retain(|(owner, _), encoding| *owner != thread || encoding.epoch == view.epoch());
+        let (brief, view) = state.conversation(thread).expect("the core asks only for threads that it started");
+        self.encodings.retain(|(owner, _), encoding| {
+            state.conversation(*owner).is_some_and(|(_, view)| view.epoch() == encoding.epoch)
+        });
+        let model = || Model { output_schema: state.demands(thread).output_schema.clone(), ..binding.model() };
         let encoding = self.encodings.entry((thread, prompt.model.clone())).or_insert_with(|| Encoding {
-            conversation: binding.provider.open(&binding.model(), opening),
+            conversation: binding.provider.open(&model(), &brief.opening),
             epoch: view.epoch(),
             turns: 0,
         });

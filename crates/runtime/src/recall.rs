@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use detent_core::{Event, Fact, RunId, Text};
+use detent_core::{Event, RunId, Text};
 use detent_ports::{Error, Journal, Recall, async_trait};
 
 pub(crate) struct Results {
@@ -19,8 +19,8 @@ impl Results {
     }
 
     pub fn note(&self, event: &Event) {
-        if let Fact::CallFinished { call, .. } = &event.fact {
-            self.places().insert(call.clone(), event.seq);
+        if let Some((call, _)) = event.fact.output() {
+            self.places().insert(call.into(), event.seq);
         }
     }
 
@@ -34,10 +34,10 @@ impl Recall for Results {
     async fn result(&self, call: &str) -> Result<Option<Text>, Error> {
         let Some(seq) = self.places().get(call).copied() else { return Ok(None) };
         let event = self.journal.events(&self.run, seq, 1).await.map_err(Error::new)?.pop();
-        let Some(Event { fact: Fact::CallFinished { output, .. }, .. }) = event else { return Ok(None) };
-        match output.blob {
-            Some(name) => self.journal.blob(&self.run, &name).await.map_err(Error::new),
-            None => Ok(Some(output.result.text)),
+        let Some((_, output)) = event.as_ref().and_then(|event| event.fact.output()) else { return Ok(None) };
+        match &output.blob {
+            Some(name) => self.journal.blob(&self.run, name).await.map_err(Error::new),
+            None => Ok(Some(output.result.text.clone())),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use detent_core::machine::{Input, Machine, Resume, Start};
-use detent_core::{Event, Fact, RunId, State, Summary};
+use detent_core::{Event, RunId, State, Summary};
 use detent_ports::{Blob, Decision, Error, Journal, JournalError, ToolContext, Writer};
 use futures_util::stream::FuturesUnordered;
 use serde_json::Value;
@@ -87,7 +87,8 @@ impl Run {
         Ok(Self { writer, nonce: state.nonce().into(), state, results, started, beginning: Beginning::Resumed })
     }
 
-    /// A new run that has the first `steps` steps of another. The inner error says how many whole steps that one has.
+    /// A new run that has the first `steps` steps of another. The inner error is the nearest step that can be had:
+    /// the last one, or the next at which no thread was in the middle of a call.
     pub async fn fork(
         journal: &Arc<dyn Journal>,
         from: &RunId,
@@ -96,14 +97,11 @@ impl Run {
     ) -> Result<Result<Self, u32>, JournalError> {
         let (mut fork, mut copy) = (Self::create(journal, name).await?, Box::<Unwritten>::default());
         let mut reader = Reader::new(&**journal, from);
-        while !fork.state.rests_at(steps) {
-            let Some(event) = reader.fold_next(&mut fork.state).await? else {
-                let last = fork.state.summary().steps;
-                return Ok(Err(last.saturating_sub((!fork.state.rests_at(last)).into())));
-            };
-            if let Fact::CallFinished { output, .. } = &event.fact
-                && let Some(name) = &output.blob
-            {
+        let mut whole = 0;
+        while fork.state.resting_step().inspect(|&step| whole = step) != Some(steps) {
+            let event = reader.fold_next(&mut fork.state).await?;
+            let Some(event) = event.filter(|_| whole <= steps) else { return Ok(Err(whole)) };
+            if let Some(name) = event.fact.output().and_then(|(_, output)| output.blob.as_ref()) {
                 copy.blobs.extend(journal.blob(from, name).await?.map(|text| Blob { name: name.clone(), text }));
             }
             copy.output.events.push(Event { run: fork.state.run().clone(), ..event });
@@ -173,10 +171,17 @@ impl Run {
         };
         let span = tracing::debug_span!("run", name = %state.run());
         let driver = Driver {
-            machine: Machine::new(state),
+            machine: Machine::new(state, agent.flow.clone()),
             writer,
             models: Models::new(agent.clone(), screener.clone(), observer.clone()),
-            toolbox: Arc::new(Toolbox { agent, approver, screener, context, changing: None.into() }),
+            toolbox: Arc::new(Toolbox {
+                agent,
+                approver,
+                screener,
+                context,
+                writers: Default::default(),
+                asking: Default::default(),
+            }),
             results,
             observer,
             clock,

@@ -1,7 +1,7 @@
 //! What every call goes through, whatever its tool: checks before, a checkpoint around, masking and cutting after.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Instant;
 
 use detent_core::approval::Ruling;
@@ -11,6 +11,7 @@ use detent_core::{Call, CallOutput, Reach, State, ThreadId, ToolResult};
 use detent_ports::settings::unknown;
 use detent_ports::{Approver, Arguments, Blob, Decision, Error, Question, Stage, Tool, ToolContext, ToolOutput};
 use futures_util::FutureExt;
+use tokio::sync::Mutex;
 
 use crate::Agent;
 use crate::screening::Screener;
@@ -24,18 +25,20 @@ pub(crate) struct Toolbox {
     pub screener: Screener,
     /// Each call gets a copy, with its own deadline and key.
     pub context: ToolContext,
-    /// The step of a call that may be writing now.
-    pub changing: Mutex<Option<u32>>,
+    /// How many calls may be writing now, and the step of the first. Calls that overlap share one checkpoint.
+    pub writers: Mutex<Option<(usize, u32)>>,
+    /// A person is asked one thing at a time.
+    pub asking: Mutex<()>,
 }
 
 impl Toolbox {
     fn tool(&self, name: &str) -> Option<&Arc<dyn Tool>> {
-        self.agent.tools.iter().find(|tool| tool.spec().name == name)
+        self.agent.tools.iter().chain(&self.agent.own_tools).find(|tool| tool.spec().name == name)
     }
 
     /// A thread can call only what it was offered when it opened.
     pub fn find(&self, state: &State, thread: ThreadId, name: &str) -> Result<Arc<dyn Tool>, Error> {
-        let offered = || state.conversation(thread).into_iter().flat_map(|(opening, _)| &opening.tools);
+        let offered = || state.conversation(thread).into_iter().flat_map(|(brief, _)| &brief.opening.tools);
         if !offered().any(|spec| spec.name == name) {
             return Err(unknown("tool", &excerpt(name, 100), offered().map(|spec| spec.name.as_str())));
         }
@@ -76,6 +79,7 @@ impl Toolbox {
         let preview = tool.preview(&arguments, &ToolContext { deadline, ..self.context.clone() }).await;
         let mut preview = preview.unwrap_or_else(|| format!("{:#}", serde_json::Value::Object(arguments)));
         self.screener.mask(&mut preview);
+        let _turn = self.asking.lock().await;
         self.approver.decide(Question { call, why, preview }).await
     }
 
@@ -88,32 +92,41 @@ impl Toolbox {
         step: u32,
         deadline: Instant,
     ) -> (Outcome, Option<Blob>) {
-        let tool = self.tool(&call.name).expect("a call runs only after its review found its tool");
         let context = ToolContext { key, deadline, ..self.context.clone() };
         let ran = async {
-            if reach != Reach::Reads {
-                context.workspace.before_change(step).await.map_err(|error| error.within("the call was not run"))?;
-                *self.changing() = Some(step);
+            let tool = self.tool(&call.name).ok_or_else(|| Error::new(format!("there is no tool `{}`", call.name)))?;
+            if reach == Reach::Reads {
+                return shielded(tool.call(arguments, &context)).await;
             }
+            self.begin_writing(step).await.map_err(|error| error.within("the call was not run"))?;
             let output = shielded(tool.call(arguments, &context)).await;
-            self.settle().await;
+            self.end_writing(1).await;
             output
         };
         let failure = |error: Error| ToolOutput { text: error.to_string(), is_error: true, ..ToolOutput::default() };
         self.present(&call.id, ran.await.unwrap_or_else(failure)).await
     }
 
-    /// Records what a writing call changed, also one that was cancelled.
-    pub async fn settle(&self) {
-        let Some(step) = *self.changing() else { return };
-        if let Err(error) = self.context.workspace.after_change(step).await {
-            tracing::warn!(%error, step, "a step's changes were not recorded");
+    async fn begin_writing(&self, step: u32) -> Result<(), Error> {
+        let mut writers = self.writers.lock().await;
+        if writers.is_none() {
+            self.context.workspace.before_change(step).await?;
         }
-        *self.changing() = None;
+        writers.get_or_insert((0, step)).0 += 1;
+        Ok(())
     }
 
-    fn changing(&self) -> std::sync::MutexGuard<'_, Option<u32>> {
-        self.changing.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Once the last writing call has ended or been cancelled, records what they changed.
+    pub async fn end_writing(&self, ended: usize) {
+        let mut writers = self.writers.lock().await;
+        let Some((count, step)) = writers.as_mut() else { return };
+        *count = count.saturating_sub(ended);
+        if *count == 0 {
+            if let Err(error) = self.context.workspace.after_change(*step).await {
+                tracing::warn!(%error, step, "a step's changes were not recorded");
+            }
+            *writers = None;
+        }
     }
 
     /// Masks an output, and only then cuts it, so that no part of a secret is left at the edge.

@@ -33,8 +33,11 @@ impl Fork {
         // The fork starts from the limits and flags that the original had last, not those that it had at that step.
         let original = detent_runtime::load(&*journal, &self.run).await?;
         let run = Run::fork(&journal, &self.run, self.at, self.id).await?.map_err(|whole| {
-            let error = Error::new(format!("`{}` has only {}", self.run, count(whole, "whole step")));
-            error.hint(format!("pass `--at` with a step from 0 to {whole}"))
+            let error = match whole < self.at {
+                true => format!("`{}` has only {}", self.run, count(whole, "whole step")),
+                false => format!("at step {} a thread of `{}` was in the middle of a call", self.at, self.run),
+            };
+            Error::new(error).hint(format!("the nearest that can be had is `--at {whole}`"))
         })?;
         let session = self.flags.session_after(app, &original)?;
         let agent = session.agent(run.started()).await?;

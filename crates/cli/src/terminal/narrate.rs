@@ -1,7 +1,7 @@
 //! Events as lines for people: brief while a run goes on, whole when it is read afterwards.
 
 use detent_core::text::excerpt;
-use detent_core::{Bill, Event, Fact, Part, Reason, Reply, Status, Stop, Summary};
+use detent_core::{Bill, Brief, Event, Fact, Part, Reason, Reply, Status, Stop, Summary, ThreadId};
 
 use super::figures;
 
@@ -25,8 +25,16 @@ impl Detail {
     }
 }
 
-/// The lines for an event, if it has any.
+/// The lines for an event, if it has any. Those of a sub-agent or a node start with the number of its thread.
 pub(crate) fn event(event: &Event, detail: Detail) -> Option<String> {
+    let lines = lines(event, detail)?;
+    Some(match event.thread {
+        ThreadId::ROOT => lines,
+        ThreadId(number) => format!("[{number}] {}", lines.replace('\n', &format!("\n[{number}] "))),
+    })
+}
+
+fn lines(event: &Event, detail: Detail) -> Option<String> {
     let whole = detail == Detail::Whole;
     Some(match &event.fact {
         Fact::RunStarted { workspace, .. } if whole => {
@@ -36,10 +44,17 @@ pub(crate) fn event(event: &Event, detail: Detail) -> Option<String> {
         Fact::RunResumed { .. } => format!("run {} · resumed {}", event.run, figures::moment(event.at)),
         Fact::RunForked { from, .. } => format!("run {} · forked from {from}", event.run),
         Fact::RunEnded(ending) if whole => verdict(ending.status, ending.reason, ending.detail.as_deref()),
-        Fact::ThreadStarted(opening) if whole => {
-            let tools: Vec<&str> = opening.tools.iter().map(|tool| tool.name.as_str()).collect();
-            let system = (!opening.system.is_empty()).then(|| detail.entry("System", &opening.system));
-            system.into_iter().chain([detail.entry("Tools", &tools.join(", "))]).collect::<Vec<_>>().join("\n")
+        Fact::ThreadStarted(brief) if whole || brief.parent.is_some() => opening(brief, detail),
+        Fact::ThreadEnded(conclusion) => match conclusion.reason {
+            Some(reason) => format!("stopped ({reason})"),
+            None if whole => "answered".into(),
+            None => detail.entry("Final Answer", &conclusion.answer),
+        },
+        Fact::NodeEntered { node, items: None } => format!("node {node}"),
+        Fact::NodeEntered { node, items: Some(items) } => format!("node {node} · {}", figures::count(*items, "item")),
+        Fact::VerifyStarted { command } => detail.entry("Verify", command),
+        Fact::AnswerChecked { output, .. } => {
+            detail.entry(if output.result.is_error { "Rejected" } else { "Verified" }, &output.result.text)
         }
         Fact::UserMessage { text } if whole => detail.entry("User", text),
         Fact::Notice { text } => detail.entry("Notice", text),
@@ -73,6 +88,16 @@ pub(crate) fn event(event: &Event, detail: Detail) -> Option<String> {
         | Fact::HoldClosed { .. }
         | Fact::CallStarted { .. } => return None,
     })
+}
+
+fn opening(brief: &Brief, detail: Detail) -> String {
+    let agent = brief.agent.as_ref().map(|agent| format!("agent {agent}"));
+    let tools: Vec<&str> = brief.opening.tools.iter().map(|tool| tool.name.as_str()).collect();
+    let fixed = [("System", brief.opening.system.clone()), ("Tools", tools.join(", "))];
+    let fixed = fixed.into_iter().filter(|(_, text)| detail == Detail::Whole && !text.is_empty());
+    let task = brief.task.as_ref().map(|task| detail.entry("Task", task));
+    let entries = agent.into_iter().chain(fixed.map(|(label, text)| detail.entry(label, &text))).chain(task);
+    entries.collect::<Vec<_>>().join("\n")
 }
 
 fn parts(reply: &Reply, detail: Detail) -> impl Iterator<Item = String> {

@@ -1,6 +1,6 @@
 //! The calls of one reply: review, approval and start, in order, each with exactly one result.
 
-use super::{Action, Decision, Job, Machine, Review};
+use super::{Action, Decision, Job, Machine, Rest, Review};
 use crate::budget::affordable;
 use crate::state::Progress;
 use crate::text::excerpt;
@@ -19,28 +19,55 @@ impl Machine {
         self.calls(thread).find(|(call, _)| call.id == id).expect("a call with a job is open")
     }
 
+    /// The calls that are under way: whether each is delegated, or else what it can change.
+    fn running(&self, id: ThreadId) -> impl Iterator<Item = Option<Reach>> {
+        self.calls(id).filter_map(|(_, progress)| match progress {
+            Progress::Started { reach, .. } => Some(Some(*reach)),
+            Progress::Delegated(_) => Some(None),
+            _ => None,
+        })
+    }
+
+    /// The result of a call that needs nothing more from outside.
+    fn settled(&self, progress: &Progress) -> Option<CallOutput> {
+        match progress {
+            Progress::Denied(reason) => {
+                let reason = reason.as_deref().map(|reason| format!(" Their reason: {reason}")).unwrap_or_default();
+                Some(CallOutput::error(format!("The user denied this call.{reason}")))
+            }
+            Progress::Delegated(child) => self.state.thread(*child).conclusion.as_ref().map(|conclusion| {
+                let mut output = CallOutput::error(conclusion.answer.clone());
+                output.result.is_error = conclusion.reason.is_some();
+                output
+            }),
+            _ => None,
+        }
+    }
+
     /// Takes the next call in hand, unless it would overtake one that writes.
     pub(super) fn advance_calls(&mut self, id: ThreadId) {
-        let running = self.jobs_of(id).count();
-        self.barriers.retain(|&thread| thread != id || running > 0);
-        let writing =
-            self.calls(id).any(|(_, call)| matches!(call, Progress::Started { reach, .. } if *reach != Reach::Reads));
+        let settled = self.calls(id).find_map(|(call, progress)| Some((call.id.clone(), self.settled(progress)?)));
+        if let Some((call, output)) = settled {
+            return self.emit(id, Fact::CallFinished { call, output });
+        }
+        let running = self.running(id).count();
+        if running == 0 && self.resting.get(&id) == Some(&Rest::Calls) {
+            self.resting.remove(&id);
+        }
+        let writing = self.running(id).flatten().any(|reach| reach != Reach::Reads);
         let deciding = self.jobs_of(id).any(|job| !matches!(job, Job::Run(_)));
-        if writing || deciding || running >= MOST_AT_ONCE || self.barriers.contains(&id) {
+        if writing || deciding || running >= MOST_AT_ONCE || self.resting.contains_key(&id) {
             return;
         }
-        let next = self.calls(id).find(|(_, call)| !matches!(call, Progress::Started { .. } | Progress::Finished(_)));
-        match next.map(|(call, progress)| (call.clone(), progress)) {
-            Some((call, Progress::Denied(reason))) => {
-                let reason = reason.as_deref().map(|reason| format!(" Their reason: {reason}")).unwrap_or_default();
-                let output = CallOutput::error(format!("The user denied this call.{reason}"));
-                self.emit(id, Fact::CallFinished { call: call.id, output });
-                self.advance_calls(id);
-            }
-            // Each call is reviewed only when its turn has come, since those before it may change what it would do.
-            Some((call, _)) => self.effect(id, Job::Review(call.id.clone()), Action::Review(call)),
-            None => {}
-        }
+        // Each call is reviewed only when its turn has come, since those before it may change what it would do.
+        let is_due =
+            |progress: &Progress| matches!(progress, Progress::Pending | Progress::Asking(_) | Progress::Approved);
+        let next = self.calls(id).find(|(_, progress)| is_due(progress)).map(|(call, _)| call.clone());
+        next.into_iter().for_each(|call| self.effect(id, Job::Review(call.id.clone()), Action::Review(call)));
+    }
+
+    pub(super) fn call_key(&self, call: &str) -> String {
+        digest::key(&[&self.state.nonce, call])
     }
 
     pub(super) fn reviewed(&mut self, thread: ThreadId, id: String, review: Review) {
@@ -55,8 +82,12 @@ impl Machine {
         let doubt =
             self.state.doubts.asks(call).then(|| format!("an earlier call to `{}` has an unknown outcome", call.name));
         let asks = doubt.or(asks).filter(|_| *progress != Progress::Approved);
-        if (intent.reach != Reach::Reads || asks.is_some()) && self.jobs_of(thread).next().is_some() {
-            return self.barriers.push(thread);
+        // Reading calls run side by side, and so do sub-agents. Any other call runs alone.
+        let kind = intent.delegates.is_none().then_some(intent.reach);
+        let is_sociable = asks.is_none() && kind.is_none_or(|reach| reach == Reach::Reads);
+        if self.running(thread).any(|other| !is_sociable || other != kind) {
+            self.resting.insert(thread, Rest::Calls);
+            return;
         }
         let call = call.clone();
         if let Some(why) = asks {
@@ -66,8 +97,12 @@ impl Machine {
             return self.effect(thread, Job::Ask(id), Action::Ask { call, why });
         }
 
-        let key = self.state.doubts.key(&call).map_or_else(|| digest::key(&[&self.state.nonce, &id]), Into::into);
-        let step = self.state.thread(thread).step.as_ref().map_or(0, |step| step.number);
+        if let Some(brief) = intent.delegates {
+            return self.delegate(thread, &call, *brief);
+        }
+
+        let (key, step) =
+            (self.state.doubts.key(&call).map_or_else(|| self.call_key(&id), Into::into), self.state.steps);
         let (reach, sandbox, spend) = (intent.reach, intent.sandbox, intent.spend);
         let action = Action::Run { call, arguments, key: key.clone(), reach, step };
         let started = Fact::CallStarted { call: id.clone(), key, reach, sandbox, spend: spend.clone() };
@@ -89,18 +124,18 @@ impl Machine {
         }
         if let (call, Progress::Asking(why)) = self.call(thread, &id) {
             let arguments = excerpt(&call.arguments, 500);
-            self.close(Ending::because(Reason::Approval, format!("{} {arguments} ({id}) asks: {why}", call.name)));
+            self.resting.insert(thread, Rest::Approval(format!("{} {arguments} ({id}) asks: {why}", call.name)));
         }
     }
 
-    pub(super) fn ran(&mut self, thread: ThreadId, call: String, output: CallOutput, stop: Option<String>) {
+    pub(super) fn ran(&mut self, thread: ThreadId, result: Fact, stop: Option<String>) {
         stop.into_iter().for_each(|reason| self.close(Ending::because(Reason::Guardrail, reason)));
-        self.emit(thread, Fact::CallFinished { call, output });
+        self.emit(thread, result);
     }
 
     /// Gives a result to each call with side effects that started and will never report. None of them starts again.
     pub(super) fn abandon_calls(&mut self) {
-        for thread in (0..self.state.threads.len() as u32).map(ThreadId) {
+        for thread in self.state.open.clone() {
             let abandoned: Vec<String> = self
                 .calls(thread)
                 .filter(|(_, progress)| matches!(progress, Progress::Started { reach, .. } if *reach != Reach::Reads))

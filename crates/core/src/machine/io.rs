@@ -151,7 +151,7 @@ pub enum Action {
         key: String,
         /// What it can change.
         reach: Reach,
-        /// The step that it belongs to.
+        /// The run's latest step, under which its changes are recorded.
         step: u32,
     },
 }

@@ -3,13 +3,15 @@
 //! [`Machine::handle`] first records what the input says, then lets every thread do what its state calls for.
 //! Nothing is decided from the input alone, so a run that was folded from its journal goes on in the same way.
 
+mod answers;
 mod calls;
+mod holds;
 mod io;
 mod requests;
+mod threads;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 pub use io::{
     Action, Arguments, Decision, Effect, EffectId, Input, Objection, Outcome, Output, Prompt, Resume, Review, Said,
@@ -17,11 +19,9 @@ pub use io::{
 };
 
 use crate::recap::Recap;
-use crate::state::Progress;
-use crate::{Cap, Ending, Event, FORMAT, Fact, Hold, Micros, Origin, Reason, Shortfall, State, ThreadId, Timestamp};
+use crate::{Brief, Ending, Event, FORMAT, Fact, Flow, Origin, Reason, State, ThreadId, Timestamp};
 
-/// How soon money that other runs hold is asked for again: at first, and at the longest.
-const POLL_MS: (u64, u64) = (20, 640);
+const NEVER: Timestamp = Timestamp(u64::MAX);
 
 /// One run's loop. It does no I/O: the driver carries out its [`Output`] and reports back.
 #[derive(Debug)]
@@ -32,10 +32,12 @@ pub struct Machine {
     output: Output,
     next_effect: u64,
     jobs: BTreeMap<EffectId, (ThreadId, Job)>,
-    /// A call that writes has been reviewed, and waits for the reading calls before it.
-    barriers: Vec<ThreadId>,
-    claim: Option<Claim>,
-    squeeze: Option<Squeeze>,
+    resting: BTreeMap<ThreadId, Rest>,
+    claim: Option<holds::Claim>,
+    squeeze: Option<holds::Squeeze>,
+    flow: Option<Arc<dyn Flow>>,
+    /// The briefs of the flow's current visit.
+    visit: Vec<Brief>,
     /// Nothing new starts, and the run ends in this way once its effects are done.
     closing: Option<Ending>,
 }
@@ -49,35 +51,32 @@ enum Job {
     Review(String),
     Ask(String),
     Run(String),
+    Verify(String),
 }
 
-/// An effect that waits for the journal to set its money aside.
-#[derive(Debug)]
-struct Claim {
-    event: Event,
-    amount: Micros,
-    job: Job,
-    action: Action,
-}
-
-/// What the journal last said of a shared cap that refused a claim.
-#[derive(Debug, Clone, Copy)]
-struct Squeeze {
-    shortfall: Shortfall,
-    until: Timestamp,
-    wait_ms: u64,
+/// Why a thread does nothing for now.
+#[derive(Debug, PartialEq, Eq)]
+enum Rest {
+    /// Its next call must wait for the ones that are running.
+    Calls,
+    /// Other threads' requests hold money that it needs.
+    Money,
+    /// No one is there to decide its call. The run parks in this way once no other thread can go on.
+    Approval(String),
 }
 
 impl Machine {
-    /// A machine for a new state, or for one that was folded from a journal.
-    pub fn new(state: State) -> Self {
+    /// A machine for a new state, or for one that was folded from a journal. A run that has a flow always has it.
+    pub fn new(state: State, flow: Option<Arc<dyn Flow>>) -> Self {
         Self {
             state,
             now: Timestamp(0),
             output: Output::default(),
             next_effect: 0,
             jobs: BTreeMap::new(),
-            barriers: Vec::new(),
+            resting: BTreeMap::new(),
+            flow,
+            visit: Vec::new(),
             claim: None,
             squeeze: None,
             closing: None,
@@ -100,14 +99,16 @@ impl Machine {
             Input::Interrupt => self.end(Ending::because(Reason::Signal, "a signal arrived")),
             Input::Tick => {}
         }
-        self.output.wake = self.state.deadline();
+        self.output.wake = NEVER;
         self.advance();
+        self.wake_at(self.state.deadline());
         std::mem::take(&mut self.output)
     }
 
     fn start(&mut self, Start { nonce, workspace, settings, launch, opening, task }: Start) {
+        let instruction = settings.demands.instruction();
         self.emit(ThreadId::ROOT, Fact::RunStarted { nonce, workspace, settings: Arc::new(settings), launch });
-        self.emit(ThreadId::ROOT, Fact::ThreadStarted(Arc::new(opening)));
+        self.open_thread(Brief { opening, ..Brief::default() }, instruction);
         self.hear(task);
     }
 
@@ -124,16 +125,26 @@ impl Machine {
         message.into_iter().for_each(|message| self.hear(message));
     }
 
+    /// In the middle of a flow, the user speaks to the node that is at work.
     fn hear(&mut self, said: Said) {
-        match said {
-            Ok(text) => self.emit(ThreadId::ROOT, Fact::UserMessage { text }),
-            Err(reason) => self.close(Ending::because(Reason::Guardrail, reason)),
+        let text = match said {
+            Ok(text) => text,
+            Err(reason) => return self.close(Ending::because(Reason::Guardrail, reason)),
+        };
+        let nodes = self.state.open_threads().filter(|(id, thread)| *id != ThreadId::ROOT && !thread.is_sub_agent());
+        let mut listeners: Vec<ThreadId> = nodes.map(|(id, _)| id).collect();
+        if listeners.is_empty() && self.state.flow.visit.is_none() {
+            listeners.push(ThreadId::ROOT);
         }
+        listeners.into_iter().for_each(|id| self.emit(id, Fact::UserMessage { text: text.clone() }));
     }
 
     fn done(&mut self, id: EffectId, outcome: Outcome) {
         // An effect that was cancelled when the run ended has no job.
         let Some((thread, job)) = self.jobs.remove(&id) else { return };
+        if matches!(job, Job::Send) {
+            self.resting.retain(|_, rest| *rest != Rest::Money);
+        }
         match (job, outcome) {
             (Job::Prepare { .. } | Job::Review(_), _) if self.closing.is_some() || self.out_of_time() => {}
             (Job::Prepare { model, recap }, Outcome::Prepared { hash, size }) => {
@@ -148,7 +159,12 @@ impl Machine {
             (Job::Send, Outcome::Failed(fault)) => self.failed(thread, fault),
             (Job::Review(call), Outcome::Reviewed(review)) => self.reviewed(thread, call, review),
             (Job::Ask(call), Outcome::Decided(decision)) => self.decided(thread, call, decision),
-            (Job::Run(call), Outcome::Ran { output, stop }) => self.ran(thread, call, output, stop),
+            (Job::Run(call), Outcome::Ran { output, stop }) => {
+                self.ran(thread, Fact::CallFinished { call, output }, stop)
+            }
+            (Job::Verify(call), Outcome::Ran { output, stop }) => {
+                self.ran(thread, Fact::AnswerChecked { call, output }, stop)
+            }
             (job, outcome) => unreachable!("the driver answered {job:?} with {outcome:?}"),
         }
     }
@@ -158,45 +174,62 @@ impl Machine {
         if self.state.ending.is_some() || self.claim.is_some() {
             return;
         }
-        self.close_idle_holds();
-        if self.state.thread(ThreadId::ROOT).answer.is_some() {
-            self.close(Ending::ANSWERED);
-        }
-        if self.closing.is_none() && !self.out_of_time() {
-            match self.squeeze {
-                Some(squeeze) if self.now < squeeze.until => self.wake_at(squeeze.until),
-                _ => (0..self.state.threads.len() as u32).map(ThreadId).for_each(|thread| self.advance_thread(thread)),
+        // What one thread does may let another go on, so they take turns until nothing more happens.
+        let mut seen = None;
+        while seen.replace(self.state.next_seq) != Some(self.state.next_seq) {
+            self.close_idle_holds();
+            for id in self.state.open.clone() {
+                if self.closing.is_none() {
+                    self.advance_thread(id);
+                }
             }
         }
+        let is_stuck = self.jobs.is_empty() && self.output.wake == NEVER;
+        let waiting = self.resting.values().filter_map(|rest| match rest {
+            Rest::Approval(call) => Some(call.as_str()),
+            Rest::Calls | Rest::Money => None,
+        });
         if let Some(ending) = self.closing.take_if(|_| self.jobs.is_empty()) {
             self.end(ending);
         } else if self.out_of_time() {
             let limit = self.state.settings.limits.max_time_ms as f64 / 1000.0;
             self.end(Ending::because(Reason::MaxTime, format!("the limit of {limit} seconds is reached")));
+        } else if is_stuck && waiting.clone().next().is_some() {
+            self.end(Ending::because(Reason::Approval, waiting.collect::<Vec<_>>().join("\n")));
         }
     }
 
     fn advance_thread(&mut self, id: ThreadId) {
-        if self.state.thread(id).step.is_some() {
-            self.advance_calls(id);
+        let (thread, is_busy) = (self.state.thread(id), self.jobs_of(id).next().is_some());
+        // An answer that is paid for counts, even if it arrives at the last moment.
+        if let Some(answer) = thread.answer.clone().filter(|_| !is_busy) {
+            return self.advance_answer(id, answer);
         }
-        let thread = self.state.thread(id);
-        if thread.step.is_some() || self.jobs_of(id).next().is_some() {
+        if self.out_of_time() {
+            return;
+        }
+        if let Some(until) = self.squeeze.map(|squeeze| squeeze.until).filter(|&until| self.now < until) {
+            return self.wake_at(until);
+        }
+        if thread.step.is_some() {
+            return self.advance_calls(id);
+        }
+        if is_busy || self.resting.contains_key(&id) {
             return;
         }
         if let Some(verdict) = thread.verdict.clone() {
-            return self.close(verdict);
+            return self.stop(id, verdict);
         }
         if thread.view.turns().is_empty() {
             return self.close(Ending::because(Reason::Guardrail, "the task was withheld; resume with a message"));
         }
+        if let Some(flow) = self.flow.clone().filter(|_| id == ThreadId::ROOT) {
+            return self.advance_flow(&*flow);
+        }
         if let Some(notice) = thread.notice.as_deref() {
             self.emit(id, Fact::Notice { text: notice.into() });
         }
-        match self.state.settings.limits.max_steps {
-            limit if self.state.steps < limit => self.advance_request(id),
-            limit => self.close(Ending::because(Reason::MaxSteps, format!("the limit of {limit} steps is reached"))),
-        }
+        self.advance_request(id);
     }
 
     fn out_of_time(&self) -> bool {
@@ -215,71 +248,6 @@ impl Machine {
             self.abandon_calls();
             self.emit(ThreadId::ROOT, Fact::RunEnded(ending));
         }
-    }
-
-    /// Ends each hold that no effect in flight and no free replay needs.
-    fn close_idle_holds(&mut self) {
-        let is_needed = |id: u64| {
-            self.state.threads.iter().any(|thread| {
-                let by_request = thread.attempts.sent.as_ref().is_some_and(|sent| {
-                    let model = self.state.settings.model(&sent.request.model);
-                    sent.request.hold == id && (sent.in_flight || sent.replays(model, self.now))
-                });
-                let mut calls = thread.step.iter().flat_map(|step| step.calls());
-                by_request || calls.any(|(_, call)| matches!(call, Progress::Started { hold, .. } if *hold == Some(id)))
-            })
-        };
-        let idle: Vec<u64> = self.state.budget.holds.keys().copied().filter(|&id| !is_needed(id)).collect();
-        idle.into_iter().for_each(|hold| self.close_hold(hold));
-    }
-
-    fn close_hold(&mut self, hold: u64) {
-        if let Some(held) = self.state.budget.holds.get(&hold) {
-            self.emit(ThreadId::ROOT, Fact::HoldClosed { hold, kept: held.maybe_billed });
-        }
-    }
-
-    /// The money that a new hold may take, and how the run ends if that is not enough.
-    fn room(&self) -> (Micros, impl Fn(Option<Micros>) -> Ending + use<>) {
-        let settings = &self.state.settings;
-        let own = self.state.budget.room(settings.limits.max_cost);
-        let (room, reason, name, limit) = match self.squeeze.map(|squeeze| squeeze.shortfall).filter(|s| s.room < own) {
-            Some(Shortfall { cap: Cap::Daily, room }) => (room, Reason::Quota, "daily cap", settings.daily_cost),
-            Some(Shortfall { cap: Cap::Pool, room }) => {
-                (room, Reason::MaxCost, "shared cap", settings.pool.as_ref().map(|pool| pool.limit))
-            }
-            None => (own, Reason::MaxCost, "limit", Some(settings.limits.max_cost)),
-        };
-        let ending = move |needed: Option<Micros>| {
-            let needed = needed.map(|needed| format!(", and the next request may cost {needed}")).unwrap_or_default();
-            Ending::because(reason, format!("{room} is left of the {name} of {}{needed}", limit.unwrap_or_default()))
-        };
-        (room, ending)
-    }
-
-    /// Starts an effect once the journal has set its money aside, together with the event that announces it.
-    fn claim(&mut self, thread: ThreadId, fact: Fact, spend: (Origin, Option<Micros>), job: Job, action: Action) {
-        let (event, settings) = (self.event(thread, fact), &self.state.settings);
-        let (model, amount) = (spend.0, spend.1.unwrap_or_default());
-        let (daily_cost, pool) = (settings.daily_cost, settings.pool.clone());
-        let hold = Hold { id: event.seq, day: self.now.day(), model, amount, daily_cost, pool };
-        self.output.claim = Some((event.clone(), hold));
-        self.claim = Some(Claim { event, amount, job, action });
-    }
-
-    fn claimed(&mut self, refusal: Option<Shortfall>) {
-        let Claim { event, amount, job, action } = self.claim.take().expect("the driver answered a claim twice");
-        let before = self.squeeze.take();
-        let Some(shortfall) = refusal else {
-            self.record(&event);
-            return self.effect(event.thread, job, action);
-        };
-        // With too little room, the thread plans again at once. Otherwise it waits for other runs' replies.
-        let wait_ms = match amount <= shortfall.room && shortfall.room > Micros(0) {
-            true => before.map_or(0, |before| before.wait_ms * 2).clamp(POLL_MS.0, POLL_MS.1),
-            false => 0,
-        };
-        self.squeeze = Some(Squeeze { shortfall, until: self.now + Duration::from_millis(wait_ms), wait_ms });
     }
 
     fn jobs_of(&self, thread: ThreadId) -> impl Iterator<Item = &Job> {

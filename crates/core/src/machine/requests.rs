@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Action, Job, Machine, Objection, Prompt};
+use super::{Action, Job, Machine, Objection, Prompt, Rest};
 use crate::budget::{self, LEAST_OUTPUT};
 use crate::context::{Plan, Situation};
 use crate::recap::{self, Recap};
@@ -33,8 +33,20 @@ impl Draft<'_> {
 
 impl Machine {
     pub(super) fn advance_request(&mut self, id: ThreadId) {
-        let (settings, attempts) = (&self.state.settings, &self.state.thread(id).attempts);
-        match retry::next(&attempts.order(&settings.models), &attempts.failures, settings.retry, &self.state.nonce) {
+        let (settings, thread, (steps, limit)) = (&self.state.settings, self.state.thread(id), self.state.steps_of(id));
+        if steps >= limit {
+            return self.stop(id, Ending::because(Reason::MaxSteps, format!("the limit of {limit} steps is reached")));
+        }
+        // The nodes of a flow share the limit, so the steps that others have under way count too.
+        let rivals = self.jobs.values().filter(|(rival, job)| {
+            matches!(job, Job::Prepare { .. } | Job::Count { .. } | Job::Send)
+                && !self.state.thread(*rival).is_sub_agent()
+        });
+        if !thread.is_sub_agent() && rivals.count() >= (limit - steps) as usize {
+            return;
+        }
+        let chain = thread.attempts.order(settings.chain(thread.brief.model.as_ref()));
+        match retry::next(&chain, &thread.attempts.failures, settings.retry, &self.state.nonce) {
             Ok((_, moment)) if self.now < moment => self.wake_at(moment),
             Ok((model, _)) => self.prepare(id, model.origin.clone(), None),
             Err(ending) => self.close(ending),
@@ -66,14 +78,14 @@ impl Machine {
                 Plan::Send(wanted) => wanted,
                 Plan::Trim(trim) => return self.emit(id, Fact::ContextTrimmed(trim)),
                 Plan::Summarise(recap) => return self.prepare(id, model.origin.clone(), Some(recap)),
-                Plan::Fail(window) => return self.close(self.too_long(id, &model.origin, Some(window))),
+                Plan::Fail(window) => return self.stop(id, self.too_long(id, &model.origin, Some(window))),
             };
         unknown.into_iter().for_each(|lost| self.close_hold(lost.hold));
         self.reserve(id, draft, wanted, None);
     }
 
     fn plan(&self, id: ThreadId, draft: &Draft) -> Plan {
-        let (thread, settings, steps) = (self.state.thread(id), &self.state.settings, self.state.steps);
+        let (thread, settings, (steps, limit)) = (self.state.thread(id), &self.state.settings, self.state.steps_of(id));
         let situation = Situation {
             strategy: settings.context,
             view: &thread.view,
@@ -81,8 +93,8 @@ impl Machine {
             gauge: thread.gauges.get(&draft.model.origin).unwrap_or(&Gauge::UNKNOWN),
             size: draft.size,
             cache_works: thread.cache_works,
-            steps_taken: steps,
-            steps_left: settings.limits.max_steps.saturating_sub(steps),
+            steps_taken: thread.steps,
+            steps_left: limit.saturating_sub(steps),
             refused: thread.attempts.count(FaultKind::Overflow) > 0,
             may_summarise: thread.summaries.0 < MOST_SUMMARIES && thread.summaries.1 < MOST_DISCARDED,
         };
@@ -106,6 +118,10 @@ impl Machine {
         let (input, (room, too_little)) = (gauge.bound(size), self.room());
         let output = budget.output_within(room, model, input, wanted);
 
+        if output != Some(wanted) && self.jobs.values().any(|(_, job)| matches!(job, Job::Send)) {
+            self.resting.insert(id, Rest::Money);
+            return;
+        }
         // A real count is worth its round trip when it could raise the output limit by a tenth.
         if output != Some(wanted) && draft.recap.is_none() && gauge.asked != Some(size) {
             let least_input = input.saturating_sub(gauge.uncounted(size) / 4 * 3);
@@ -175,7 +191,7 @@ impl Machine {
             self.emit(id, Fact::ContextTrimmed(Trim { turns: 0, clip_bytes: None }));
         }
         if self.state.thread(id).attempts.count(FaultKind::Overflow) >= MOST_OVERFLOWS {
-            self.close(self.too_long(id, &model, None));
+            self.stop(id, self.too_long(id, &model, None));
         }
     }
 

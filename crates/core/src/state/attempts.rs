@@ -45,8 +45,7 @@ pub(crate) struct Attempts {
 
 impl Attempts {
     /// The order in which this step tries the models.
-    pub fn order<'a>(&self, models: &'a [ModelProfile]) -> Vec<&'a ModelProfile> {
-        let mut chain: Vec<_> = models.iter().collect();
+    pub fn order<'a>(&self, mut chain: Vec<&'a ModelProfile>) -> Vec<&'a ModelProfile> {
         chain.sort_by_key(|model| {
             let cooling = self.cooling.iter().any(|(origin, _)| *origin == model.origin);
             (self.resumed_with.as_ref() != Some(&model.origin), cooling)

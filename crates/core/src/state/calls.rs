@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::digest::{self, Digest};
 use crate::repeats::Print;
-use crate::{Call, CallOutput, Reach, Reply, Turn};
+use crate::{Call, CallOutput, Reach, Reply, ThreadId, Turn};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Progress {
@@ -18,20 +18,21 @@ pub(crate) enum Progress {
         key: String,
         hold: Option<u64>,
     },
+    /// This thread does its work.
+    Delegated(ThreadId),
     Finished(CallOutput),
 }
 
 /// A reply that still lacks some results.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct OpenStep {
-    pub number: u32,
     reply: Arc<Reply>,
     progress: Vec<Progress>,
 }
 
 impl OpenStep {
-    pub fn new(number: u32, reply: Arc<Reply>) -> Self {
-        Self { number, progress: vec![Progress::Pending; reply.calls().count()], reply }
+    pub fn new(reply: Arc<Reply>) -> Self {
+        Self { progress: vec![Progress::Pending; reply.calls().count()], reply }
     }
 
     pub fn calls(&self) -> impl Iterator<Item = (&Call, &Progress)> {

@@ -2,6 +2,8 @@
 
 mod attempts;
 mod calls;
+mod flow;
+mod fold;
 mod thread;
 
 use std::collections::BTreeSet;
@@ -13,11 +15,7 @@ use serde_json::Value;
 pub(crate) use thread::Thread;
 
 use crate::budget::Budget;
-use crate::text::excerpt;
-use crate::{
-    Bill, Call, Ending, Event, FORMAT, Fact, FaultKind, Opening, Part, Reach, Request, RunId, Settings, Settlement,
-    Status, Summary, ThreadId, Timestamp, Turn, View,
-};
+use crate::{Brief, Call, Demands, Ending, FORMAT, RunId, Settings, Status, Summary, ThreadId, Timestamp, View};
 
 /// All that is known of a run. Running, resuming, forking and showing it all go through [`State::apply`].
 #[derive(Debug, Clone, PartialEq)]
@@ -27,8 +25,13 @@ pub struct State {
     pub(crate) nonce: String,
     pub(crate) settings: Arc<Settings>,
     pub(crate) threads: Vec<Thread>,
+    /// The threads that have not ended.
+    pub(crate) open: BTreeSet<ThreadId>,
+    pub(crate) flow: flow::FlowState,
     pub(crate) budget: Budget,
     pub(crate) steps: u32,
+    /// The steps that count against the run's limit: all but the sub-agents'.
+    pub(crate) shared_steps: u32,
     pub(crate) call_ids: BTreeSet<String>,
     pub(crate) doubts: Doubts,
     pub(crate) ending: Option<Ending>,
@@ -56,7 +59,10 @@ impl State {
             settings: Arc::default(),
             threads: Vec::new(),
             budget: Budget::default(),
+            open: BTreeSet::new(),
+            flow: flow::FlowState::default(),
             steps: 0,
+            shared_steps: 0,
             call_ids: BTreeSet::new(),
             doubts: Doubts::default(),
             ending: None,
@@ -69,157 +75,25 @@ impl State {
         }
     }
 
-    /// Takes in the next event, and returns what it means for the accounts.
-    pub fn apply(&mut self, event: &Event) -> Result<Option<Settlement>, OutOfPlace> {
-        let in_order = event.seq == self.next_seq && (event.seq == 0) == matches!(event.fact, Fact::RunStarted { .. });
-        let mut settlement = None;
-        in_order.then(|| self.fold(event, &mut settlement)).flatten().ok_or(OutOfPlace(event.seq))?;
-        if !matches!(event.fact, Fact::RunStarted { .. } | Fact::RunResumed { .. } | Fact::RunForked { .. }) {
-            self.elapsed += event.at.since(self.updated_at);
-        }
-        self.updated_at = event.at;
-        self.next_seq += 1;
-        Ok(settlement)
-    }
-
-    /// `None` if the event speaks of something that is not there.
-    fn fold(&mut self, event: &Event, settlement: &mut Option<Settlement>) -> Option<()> {
-        let thread = self.threads.get_mut(event.thread.0 as usize);
-        match &event.fact {
-            Fact::RunStarted { nonce, workspace, settings, launch } => {
-                (self.nonce, self.workspace, self.started_at) = (nonce.clone(), workspace.clone(), event.at);
-                (self.settings, self.launch) = (settings.clone(), launch.clone());
-            }
-            Fact::RunResumed { workspace, settings, launch } => {
-                (self.workspace, self.ending) = (workspace.clone(), None);
-                (self.settings, self.launch) = (settings.clone(), launch.clone());
-                self.suspend();
-            }
-            Fact::RunForked { nonce, .. } => {
-                (self.nonce, self.started_at) = (nonce.clone(), event.at);
-                (self.budget, self.elapsed) = Default::default();
-                self.threads.iter_mut().for_each(Thread::forgive);
-            }
-            Fact::RunEnded(ending) => {
-                self.ending = Some(ending.clone());
-                self.threads.iter_mut().for_each(Thread::forgive);
-                self.suspend();
-            }
-            Fact::ThreadStarted(opening) => {
-                (event.thread.0 as usize == self.threads.len()).then_some(())?;
-                self.threads.push(Thread::new(opening.clone()));
-            }
-            Fact::UserMessage { text } => {
-                thread?.hear(text.clone());
-                if self.task.is_empty() {
-                    self.task = excerpt(text, 200);
-                }
-            }
-            Fact::Notice { text } => {
-                let thread = thread?;
-                thread.notice = None;
-                thread.view.push(Turn::Notice(text.clone()));
-            }
-            Fact::TokensCounted { model, size, tokens } => {
-                let gauge = thread?.gauge(model);
-                gauge.asked = Some(*size);
-                // Vendors call their count an estimate that may be off by a little.
-                tokens.inspect(|&tokens| gauge.counted(*size, tokens, tokens / 50 + 64));
-            }
-            Fact::RequestStarted(request) => {
-                thread?.attempts.started(request, event.at);
-                self.budget.hold(request.hold, request.reserved_micros);
-            }
-            Fact::RequestFailed { model, fault } => {
-                let thread = thread?;
-                let request = thread.attempts.failed(fault, event.at)?;
-                if fault.kind.outcome_unknown() || fault.began {
-                    self.budget.doubt(request.hold);
-                }
-                if fault.kind == FaultKind::Overflow {
-                    thread.gauge(model).overflowed(request.size, request.max_output_tokens, fault);
-                }
-            }
-            Fact::HoldClosed { hold, kept } => *settlement = Some(self.budget.close(*hold, *kept)?),
-            Fact::ReplyReceived { step, reply, withheld, bill } => {
-                let thread = thread?;
-                let request = thread.attempts.replied(event.at)?;
-                if let Some(usage) = bill.usage {
-                    let reasoned = reply.parts.iter().any(|part| matches!(part, Part::Reasoning { .. }));
-                    let unseen = if reasoned { usage.output_tokens } else { 0 };
-                    thread.gauge(&request.model).counted(request.size, usage.prompt_tokens(), unseen);
-                    thread.cache_works |= usage.prompt_tokens() > usage.input_tokens;
-                }
-                thread.replied(*step, reply, withheld.as_deref());
-                self.steps = *step;
-                self.call_ids.extend(reply.calls().map(|call| call.id.clone()));
-                *settlement = Some(self.pay(&request, bill)?);
-            }
-            Fact::ApprovalRequested { call, why } => {
-                *thread?.step.as_mut()?.call_mut(call)?.1 = Progress::Asking(why.clone());
-            }
-            Fact::ApprovalDecided { call, approved, reason } => {
-                let decided = if *approved { Progress::Approved } else { Progress::Denied(reason.clone()) };
-                *thread?.step.as_mut()?.call_mut(call)?.1 = decided;
-            }
-            Fact::CallStarted { call, key, reach, spend, .. } => {
-                let (call, progress) = thread?.step.as_mut()?.call_mut(call)?;
-                *progress =
-                    Progress::Started { reach: *reach, key: key.clone(), hold: spend.as_ref().map(|_| event.seq) };
-                spend.iter().for_each(|spend| self.budget.hold(event.seq, spend.reserved_micros));
-                self.doubts.started(call, key);
-            }
-            Fact::CallFinished { call, output } => {
-                let thread = thread?;
-                let (call, progress) = thread.step.as_mut()?.call_mut(call)?;
-                let call = call.clone();
-                if let Progress::Started { reach, key, hold } =
-                    std::mem::replace(progress, Progress::Finished(output.clone()))
-                {
-                    if output.outcome_unknown && reach == Reach::Outside {
-                        self.doubts.add(&call, key);
-                    }
-                    *settlement = hold.and_then(|hold| match &output.bill {
-                        Some(bill) => self.budget.settle(hold, bill),
-                        None => self.budget.close(hold, true),
-                    });
-                }
-                thread.call_finished(&call, output, self.settings.limits.max_repeats);
-            }
-            Fact::ContextTrimmed(trim) => {
-                let thread = thread?;
-                let removed = thread.view.trim(*trim);
-                thread.gauges.values_mut().for_each(|gauge| gauge.shrunk(removed));
-            }
-            Fact::SummaryReceived { text, bill } => {
-                let thread = thread?;
-                let request = thread.attempts.replied(event.at)?;
-                thread.summaries = (thread.summaries.0 + 1, thread.summaries.1 + u32::from(text.is_none()));
-                if let Some(text) = text {
-                    thread.view.summarise(request.summarises?, text);
-                    thread.gauges.values_mut().for_each(|gauge| gauge.shrunk(u64::MAX));
-                }
-                *settlement = Some(self.pay(&request, bill)?);
-            }
-        }
-        Some(())
-    }
-
-    fn pay(&mut self, request: &Request, bill: &Bill) -> Option<Settlement> {
-        self.budget.learn(self.settings.model(&request.model)?, bill);
-        self.budget.settle(request.hold, bill)
-    }
-
-    /// The process that ran it is gone, and with it all that was in flight.
-    fn suspend(&mut self) {
-        for thread in &mut self.threads {
-            let calls = thread.step.iter_mut().flat_map(|step| step.suspend());
-            calls.chain(thread.attempts.suspend()).for_each(|hold| self.budget.doubt(hold));
-        }
-    }
-
     pub(crate) fn thread(&self, id: ThreadId) -> &Thread {
         &self.threads[id.0 as usize]
+    }
+
+    pub(crate) fn open_threads(&self) -> impl Iterator<Item = (ThreadId, &Thread)> {
+        self.open.iter().map(|&id| (id, self.thread(id)))
+    }
+
+    /// The steps that a thread's limit has counted, and that limit.
+    pub(crate) fn steps_of(&self, id: ThreadId) -> (u32, u32) {
+        match (self.thread(id), self.settings.limits.max_steps) {
+            (thread, limit) if thread.is_sub_agent() => (thread.steps, thread.brief.max_steps.unwrap_or(limit)),
+            (_, limit) => (self.shared_steps, limit),
+        }
+    }
+
+    /// What a thread's answer must meet.
+    pub fn demands(&self, id: ThreadId) -> &Demands {
+        if id == ThreadId::ROOT { &self.settings.demands } else { &self.thread(id).brief.demands }
     }
 
     /// The run's name.
@@ -262,14 +136,14 @@ impl State {
         self.updated_at + Duration::from_millis(self.settings.limits.max_time_ms).saturating_sub(self.elapsed)
     }
 
-    /// What a thread opened with, and the turns that its next request holds.
-    pub fn conversation(&self, thread: ThreadId) -> Option<(&Opening, &View)> {
-        self.threads.get(thread.0 as usize).map(|thread| (&*thread.opening, &thread.view))
+    /// What a thread started with, and the turns that its next request holds; `None` once it has ended.
+    pub fn conversation(&self, id: ThreadId) -> Option<(&Brief, &View)> {
+        self.open.contains(&id).then(|| self.thread(id)).map(|thread| (&*thread.brief, &thread.view))
     }
 
     /// The calls that wait for a person, each with its thread and the reason.
     pub fn waiting(&self) -> impl Iterator<Item = (ThreadId, &Call, &str)> {
-        (0..).map(ThreadId).zip(&self.threads).flat_map(|(id, thread)| {
+        self.open_threads().flat_map(|(id, thread)| {
             thread.step.iter().flat_map(|step| step.calls()).filter_map(move |(call, progress)| match progress {
                 Progress::Asking(why) => Some((id, call, why.as_str())),
                 _ => None,
@@ -277,9 +151,26 @@ impl State {
         })
     }
 
-    /// Whether the run has its task and exactly this many steps, all with their results: a place to fork.
-    pub fn rests_at(&self, step: u32) -> bool {
-        self.steps == step && !self.task.is_empty() && self.threads.iter().all(|thread| thread.step.is_none())
+    /// The steps so far, if the run has its task and no call is open but those of sub-agents: a place to fork.
+    pub fn resting_step(&self) -> Option<u32> {
+        let mut calls = self.open_threads().flat_map(|(_, thread)| &thread.step).flat_map(|step| step.calls());
+        let at_rest = calls.all(|(_, call)| matches!(call, Progress::Finished(_) | Progress::Delegated(_)));
+        (at_rest && !self.task.is_empty()).then_some(self.steps)
+    }
+
+    /// The final answer and its JSON, or else the partial result.
+    fn answer(&self, status: Status) -> (String, Option<Value>) {
+        let Some(root) = self.threads.first() else { return Default::default() };
+        let in_flow = !self.flow.results.is_empty() || self.flow.visit.is_some();
+        match &root.answer {
+            _ if status == Status::Answered && in_flow => self.flow.latest.clone(),
+            Some(answer) if status == Status::Answered => (answer.clone(), self.settings.demands.output(answer)),
+            _ => {
+                let partials = self.open_threads().map(|(_, thread)| thread.partial_result());
+                let known = [self.flow.latest.0.clone()].into_iter().chain(partials).filter(|text| !text.is_empty());
+                (known.collect::<Vec<_>>().join("\n\n"), None)
+            }
+        }
     }
 
     /// The result object.
@@ -289,10 +180,7 @@ impl State {
 
     /// The result object, had the run ended in this way.
     pub fn summary_with(&self, ending: Option<&Ending>) -> Summary {
-        let answer = ending.zip(self.threads.first()).map(|(ending, root)| match &root.answer {
-            Some(answer) if ending.status == Status::Answered => answer.clone(),
-            _ => root.partial_result(),
-        });
+        let (answer, output) = ending.map(|ending| self.answer(ending.status)).unzip();
         Summary {
             v: FORMAT,
             run: self.run.clone(),
@@ -300,6 +188,7 @@ impl State {
             reason: ending.and_then(|ending| ending.reason),
             detail: ending.and_then(|ending| ending.detail.clone()),
             answer,
+            output: output.flatten(),
             steps: self.steps,
             usage: self.budget.usage,
             cost: self.budget.cost(),

@@ -9,7 +9,10 @@ use crate::repeats::{Finding, Repeats};
 use crate::replies::{self, Meaning};
 use crate::text::excerpt;
 use crate::tokens::Gauge;
-use crate::{Call, CallOutput, Ending, Opening, Origin, Part, Reason, Reply, Stop, Text, Turn, View};
+use crate::{
+    Brief, Call, CallOutput, Conclusion, Ending, Origin, Parent, Part, Reason, Reply, Stop, Text, ToolResult, Turn,
+    View,
+};
 
 const MOST_BAD_REPLIES: u32 = 3;
 /// How many of the latest calls a partial result lists.
@@ -17,7 +20,11 @@ const CALLS_LISTED: usize = 20;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Thread {
-    pub opening: Arc<Opening>,
+    pub brief: Arc<Brief>,
+    /// How many sub-agents deep it is.
+    pub depth: u32,
+    pub steps: u32,
+    pub conclusion: Option<Conclusion>,
     pub view: View,
     pub attempts: Attempts,
     pub gauges: BTreeMap<Origin, Gauge>,
@@ -27,6 +34,8 @@ pub(crate) struct Thread {
     pub step: Option<OpenStep>,
     /// Set until the user speaks again.
     pub answer: Option<String>,
+    /// The answer has passed its command.
+    pub verified: bool,
     /// What the model is yet to be told.
     pub notice: Option<String>,
     /// Why the thread cannot go on.
@@ -41,8 +50,15 @@ pub(crate) struct Thread {
 }
 
 impl Thread {
-    pub fn new(opening: Arc<Opening>) -> Self {
-        Self { opening, ..Self::default() }
+    pub fn new(brief: Arc<Brief>, depth: u32) -> Self {
+        let mut thread = Self { brief: brief.clone(), depth, ..Self::default() };
+        brief.task.iter().for_each(|task| thread.hear(task.clone()));
+        thread
+    }
+
+    /// Whether it has a step limit of its own.
+    pub fn is_sub_agent(&self) -> bool {
+        matches!(self.brief.parent, Some(Parent::Call { .. }))
     }
 
     pub fn gauge(&mut self, model: &Origin) -> &mut Gauge {
@@ -58,12 +74,12 @@ impl Thread {
         }
     }
 
-    pub fn replied(&mut self, number: u32, reply: &Arc<Reply>, withheld: Option<&str>) {
+    pub fn replied(&mut self, reply: &Arc<Reply>, withheld: Option<&str>) {
         let (words, as_it_is) = (reply.text(), Turn::Step { reply: reply.clone(), results: Vec::new() });
         let bad_before = std::mem::take(&mut self.bad_replies);
-        self.summaries = (0, 0);
+        (self.steps, self.summaries, self.verified) = (self.steps + 1, (0, 0), false);
         match withheld.map_or_else(|| replies::meaning(reply), |notice| Meaning::Bad(notice.into())) {
-            Meaning::Calls => self.step = Some(OpenStep::new(number, reply.clone())),
+            Meaning::Calls => self.step = Some(OpenStep::new(reply.clone())),
             Meaning::Paused => self.view.push(as_it_is),
             Meaning::Answer => {
                 self.view.push(as_it_is);
@@ -91,6 +107,14 @@ impl Thread {
         }
         if !words.trim().is_empty() {
             self.latest_words = words;
+        }
+    }
+
+    pub fn answer_checked(&mut self, result: &ToolResult) {
+        self.verified = !result.is_error;
+        if result.is_error {
+            self.answer = None;
+            self.view.push(Turn::Notice(result.text.clone()));
         }
     }
 

@@ -42,8 +42,9 @@ impl Run {
         let opening =
             Opening { system: "Be strict.".into(), tools: vec![tool("lookup", "key"), tool("calc", "expression")] };
         let origin = Origin { provider: "test".into(), api: "scripted".into(), model: self.model.into() };
-        let mut conversation =
-            self.provider.open(&Model { origin, request: Default::default(), cache: false }, &opening);
+        let mut conversation = self
+            .provider
+            .open(&Model { origin, request: Default::default(), cache: false, output_schema: None }, &opening);
         self.turns.iter().for_each(|turn| conversation.push(turn));
         conversation.send(Dispatch { key: "k".into(), max_output_tokens: self.max_output_tokens, on_text: None }).await
     }

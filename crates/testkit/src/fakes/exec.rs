@@ -20,7 +20,7 @@ impl FakeExec {
     /// Answers with `script`, and claims a full sandbox.
     pub fn new(script: impl Fn(&Command) -> Result<Finished, Error> + Send + Sync + 'static) -> Self {
         let confinement =
-            Intent { reach: Reach::Inside, risk: Risk::Confined, sandbox: Some("fake".into()), spend: None };
+            Intent { reach: Reach::Inside, risk: Risk::Confined, sandbox: Some("fake".into()), ..Intent::READS };
         Self { script: Box::new(script), confinement, commands: Mutex::default() }
     }
 

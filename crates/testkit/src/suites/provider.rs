@@ -126,7 +126,7 @@ impl Rig {
 
 pub(super) fn model() -> Model {
     let origin = Origin { provider: "tested".into(), api: "tested-kind".into(), model: "fake-large".into() };
-    Model { origin, request: RequestSettings::default(), cache: false }
+    Model { origin, request: RequestSettings::default(), cache: false, output_schema: None }
 }
 
 pub(super) fn opening() -> Opening {

@@ -14,8 +14,8 @@ struct Recorder {
 }
 
 impl Provider for Recorder {
-    fn open(&self, _: &Model, opening: &Opening) -> Box<dyn Conversation> {
-        assert_eq!(opening.tools, []);
+    fn open(&self, model: &Model, opening: &Opening) -> Box<dyn Conversation> {
+        assert!(opening.tools.is_empty() && model.output_schema.is_none());
         self.seen.lock().unwrap().push(opening.system.clone());
         Box::new(self.clone())
     }
@@ -46,7 +46,8 @@ impl Conversation for Recorder {
 
 impl Recorder {
     fn wrapped(&self, tools: Vec<ToolSpec>, table: Value) -> Box<dyn Conversation> {
-        let model = Model { origin: origin("main"), request: Default::default(), cache: false };
+        let output_schema = Some(json!({"type": "object"}));
+        let model = Model { origin: origin("main"), request: Default::default(), cache: false, output_schema };
         let provider = wrap(Arc::new(self.clone()), &settings::read(table).unwrap());
         provider.open(&model, &Opening { system: "Be brief.".into(), tools })
     }

@@ -77,7 +77,7 @@ pub fn tokens([input_tokens, cache_read_tokens, cache_write_tokens, output_token
 
 pub fn model() -> Model {
     let origin = Origin { provider: "own".into(), api: "any".into(), model: "large".into() };
-    Model { origin, request: RequestSettings::default(), cache: false }
+    Model { origin, request: RequestSettings::default(), cache: false, output_schema: None }
 }
 
 pub fn opening() -> Opening {

@@ -59,6 +59,7 @@ impl Scribe {
             reason: None,
             detail: None,
             answer: None,
+            output: None,
             steps: 0,
             usage: Usage::default(),
             cost: Cost::NOTHING,
