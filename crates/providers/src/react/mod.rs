@@ -79,6 +79,8 @@ struct React {
 #[async_trait]
 impl Provider for React {
     fn open(&self, model: &Model, opening: &Opening) -> Box<dyn Conversation> {
+        // A provider that enforces the answer's schema would leave the model no way to write an action.
+        let model = &Model { output_schema: None, ..model.clone() };
         let mut inner = self.inner.open(model, &Opening { system: render::system(opening), tools: Vec::new() });
         if !opening.tools.is_empty() {
             for [asked, replied] in self.settings.examples.iter().flat_map(|example| example.0.as_chunks().0) {
