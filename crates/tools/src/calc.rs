@@ -3,6 +3,7 @@
 //! fend is a whole language: it has functions that recurse, and a parser that backtracks and cannot be interrupted.
 //! So the expression is parsed here, and fend is given one operation at a time, on operands of a known size.
 
+mod fraction;
 mod grammar;
 mod sheet;
 #[cfg(test)]

@@ -100,7 +100,7 @@ impl<'a> Reader<'a, '_> {
             };
             let factor = self.quantity()?;
             value = match sign {
-                '%' => self.sheet.compute(format_args!("{value} - {factor} * (floor({value} / {factor}))")),
+                '%' => self.sheet.remainder(&value, &factor),
                 _ => self.sheet.compute(format_args!("{value} {sign} {factor}")),
             }?;
         }
@@ -139,6 +139,10 @@ impl<'a> Reader<'a, '_> {
         let is_remainder = |next: &Token| matches!(next, Number(_) | Sign('(')) || is_name(next);
         if self.tokens.first() == Some(&Sign('%')) && !self.tokens.get(1).is_some_and(is_remainder) {
             self.next();
+            if self.tokens.first() == Some(&Sign('-')) {
+                let error = Error::new("`%` before `-` may be a percentage or a remainder");
+                return Err(error.hint("write (10%) - 3 or 10 % (-3)"));
+            }
             value = self.sheet.compute(format_args!("{value} / 100"))?;
         }
         if !self.take(Sign('^')) {

@@ -5,13 +5,19 @@ use std::fmt;
 use detent_ports::Error;
 use fend_core::{Context, Interrupt, SpanKind};
 
+use super::fraction::Fraction;
 use crate::builtin::Stop;
 
 const MOST_DIGITS: usize = 5000;
+/// The largest exact power of an integer, and of a fraction, which is slow to reduce.
+const MOST_INTEGER_BITS: f64 = 40_000.0;
+const MOST_FRACTION_BITS: f64 = 1000.0;
+const LARGEST_UNIT_POWER: f64 = 12.0;
 /// The largest number whose factorial has no more digits than that.
 const LARGEST_FACTORIAL: f64 = 1775.0;
-/// How many digits of a result that goes on for ever are shown. Roots and logarithms are good for this many.
-const SIGNIFICANT_DIGITS: usize = 12;
+/// How many digits of a result that goes on for ever are shown. A large one gets more, as far as they are known.
+const SIGNIFICANT_DIGITS: i64 = 12;
+const FLOAT_DIGITS: i64 = 14;
 const MOST_EXACT_DECIMALS: usize = 20;
 
 /// A result so far. It prints as the name of its variable.
@@ -34,7 +40,32 @@ impl Interrupt for Stop {
 }
 
 pub(super) fn too_large() -> Error {
-    Error::new(format!("a number in it is too large: the limit is {MOST_DIGITS} digits"))
+    Error::new(format!("a number in it is too large: the limit is {MOST_DIGITS} digits if exact, or else 1e308"))
+}
+
+fn not_real() -> Error {
+    Error::new("the result is no real number")
+}
+
+/// fend has these too, but it rounds them sooner, caps large results at 2^64, and turns to complex numbers.
+fn float_function(name: &str) -> Option<fn(f64) -> f64> {
+    Some(match name {
+        "acos" => f64::acos,
+        "acosh" => f64::acosh,
+        "asin" => f64::asin,
+        "asinh" => f64::asinh,
+        "atan" => f64::atan,
+        "atanh" => f64::atanh,
+        "cbrt" => f64::cbrt,
+        "cosh" => f64::cosh,
+        "exp" => f64::exp,
+        "ln" => f64::ln,
+        "log" | "log10" => f64::log10,
+        "log2" => f64::log2,
+        "sinh" => f64::sinh,
+        "tanh" => f64::tanh,
+        _ => return None,
+    })
 }
 
 pub(super) struct Sheet<'a> {
@@ -64,7 +95,7 @@ impl<'a> Sheet<'a> {
         if whole_digits > MOST_DIGITS { Err(too_large()) } else { Ok(value) }
     }
 
-    /// A constant, a unit or a base. fend's other names, such as those of functions, are not let through.
+    /// A constant, a unit or a base. fend's other names, such as `i` and its functions, are not let through.
     pub fn named(&mut self, word: &str) -> Result<Value, Error> {
         let is_quantity = |result: fend_core::FendResult| {
             result.get_main_result_spans().next().is_some_and(|span| {
@@ -73,20 +104,40 @@ impl<'a> Sheet<'a> {
                     || span.string().starts_with("base")
             })
         };
-        match self.ask(format_args!("{word}")).is_ok_and(is_quantity) {
+        match word != "i" && self.ask(format_args!("{word}")).is_ok_and(is_quantity) {
             true => self.compute(format_args!("{word}")),
             false => Err(super::grammar::unexpected(Some(super::tokens::Token::Word(word)))),
         }
     }
 
+    fn fraction(&mut self, value: &Value) -> Result<Fraction, Error> {
+        let text = self.text(format_args!("{value} to decimal to fraction"))?;
+        Fraction::parse(&text).ok_or_else(|| Error::new(format!("`{}` is no number", value.text)))
+    }
+
     fn float(&mut self, value: &Value) -> Result<f64, Error> {
-        let digits = self.text(format_args!("@noapprox {value} to decimal to 17 sf"))?;
-        digits.parse().map_err(|_| Error::new(format!("`{}` must be a plain number here", value.text)))
+        let fraction = self.fraction(value)?;
+        let number = fraction.decimal(20).parse().ok().filter(|_| fraction.unit.is_empty());
+        number.ok_or_else(|| Error::new(format!("`{}` must be a plain number here", value.text)))
+    }
+
+    /// Rounds to an integer. An inexact value loses its noise first, so that 9.999999999999998 has the floor 10.
+    fn whole(&mut self, value: &Value, round: fn(&Fraction) -> num_bigint::BigInt) -> Result<Value, Error> {
+        let fraction = self.fraction(value)?;
+        let fraction = if fraction.is_exact { fraction } else { fraction.to_digits(FLOAT_DIGITS) };
+        self.compute(format_args!("{}{}", round(&fraction), fraction.unit))
+    }
+
+    /// It has the divisor's sign, as in Python.
+    pub fn remainder(&mut self, value: &Value, divisor: &Value) -> Result<Value, Error> {
+        let quotient = self.compute(format_args!("{value} / {divisor}"))?;
+        let times = self.whole(&quotient, Fraction::floor)?;
+        self.compute(format_args!("{value} - {divisor} * {times}"))
     }
 
     fn approximately(&mut self, number: f64) -> Result<Value, Error> {
         match number {
-            _ if number.is_nan() => Err(Error::new("the result is no real number")),
+            _ if number.is_nan() || number == f64::NEG_INFINITY => Err(not_real()),
             _ if number.is_infinite() => Err(too_large()),
             _ => self.compute(format_args!("approx.({number:e})")),
         }
@@ -96,8 +147,11 @@ impl<'a> Sheet<'a> {
     pub fn power(&mut self, base: &Value, exponent: &Value) -> Result<Value, Error> {
         let times = self.float(exponent)?;
         if times.fract() == 0.0 {
-            let digits = self.text(format_args!("@noapprox {base} to fraction"))?.len();
-            if digits as f64 * times.abs() <= 2.0 * MOST_DIGITS as f64 {
+            let fraction = self.fraction(base)?;
+            let room = if fraction.is_integer() { MOST_INTEGER_BITS } else { MOST_FRACTION_BITS };
+            // A unit's scale is raised too, and it does not show in the number.
+            let has_small_unit = times.abs() <= LARGEST_UNIT_POWER && !fraction.unit.contains('^');
+            if fraction.bits().max(1) as f64 * times.abs() <= room && (fraction.unit.is_empty() || has_small_unit) {
                 return self.compute(format_args!("{base} ^ ({times})"));
             }
         }
@@ -112,16 +166,28 @@ impl<'a> Sheet<'a> {
     pub fn apply(&mut self, function: &str, arguments: &[Value]) -> Result<Value, Error> {
         match (function, arguments) {
             ("min" | "max", [first, rest @ ..]) => rest.iter().try_fold(first.clone(), |best, other| {
-                let is_less = self.text(format_args!("@noapprox {other} - {best} to 1 sf"))?.starts_with('-');
+                let difference = self.compute(format_args!("{other} - {best}"))?;
+                let is_less = self.fraction(&difference)?.is_negative();
                 Ok(if is_less == (function == "min") { other.clone() } else { best })
             }),
             ("pow", [base, exponent]) => self.power(base, exponent),
             ("factorial", [value]) => self.factorial(value),
-            ("exp", [value]) => self.float(value).and_then(|exponent| self.approximately(exponent.exp())),
-            ("log", [value, base]) => self.compute(format_args!("(ln({value})) / (ln({base}))")),
+            ("sqrt", [value]) if self.fraction(value)?.is_negative() => Err(not_real()),
+            ("log", [value, base]) => {
+                let [value, base] = [value, base].map(|number| self.apply("log2", std::slice::from_ref(number)));
+                self.compute(format_args!("{} / {}", value?, base?))
+            }
+            (_, [value]) if let Some(in_floats) = float_function(function) => {
+                self.float(value).and_then(|number| self.approximately(in_floats(number)))
+            }
+            ("floor", [value]) => self.whole(value, Fraction::floor),
+            ("ceil", [value]) => self.whole(value, Fraction::ceil),
+            ("round", [value]) => self.whole(value, |fraction| fraction.round(0)),
             ("round", [value, places]) => {
                 let scale = self.compute(format_args!("10")).and_then(|ten| self.power(&ten, places))?;
-                self.compute(format_args!("(round({value} * {scale})) / {scale}"))
+                let scaled = self.compute(format_args!("{value} * {scale}"))?;
+                let rounded = self.apply("round", &[scaled])?;
+                self.compute(format_args!("{rounded} / {scale}"))
             }
             (_, [value]) if function != "pow" => self.compute(format_args!("{function}({value})")),
             _ => Err(Error::new(format!("`{function}` cannot take {} arguments", arguments.len()))),
@@ -130,16 +196,12 @@ impl<'a> Sheet<'a> {
 
     /// The value as plain decimals, with no mark of approximation for a model to copy into its next sum.
     pub fn show(&mut self, value: &Value) -> Result<String, Error> {
-        let exact = value.text.strip_prefix("approx. ").is_none();
-        let number = value.text.trim_start_matches("approx. ").split(' ').next().unwrap_or_default();
-        let (whole, decimals) = number.split_once('.').unwrap_or((number, ""));
-        if exact && decimals.len() <= MOST_EXACT_DECIMALS {
+        let decimals = value.text.split(' ').next().and_then(|number| number.split_once('.')).unwrap_or_default().1;
+        if !value.text.starts_with("approx.") && decimals.len() <= MOST_EXACT_DECIMALS {
             return Ok(value.text.clone());
         }
-        let digits = SIGNIFICANT_DIGITS.max(whole.len() + 4);
-        let rounded = self.text(format_args!("@noapprox {value} to {digits} sf"))?;
-        let (number, unit) = rounded.split_at(rounded.find(' ').unwrap_or(rounded.len()));
-        let number = if number.contains('.') { number.trim_end_matches('0').trim_end_matches('.') } else { number };
-        Ok(format!("{number}{unit}"))
+        let fraction = self.fraction(value)?;
+        let known_digits = if fraction.is_exact { i64::MAX } else { FLOAT_DIGITS };
+        Ok(fraction.decimal((fraction.magnitude() + 4).clamp(SIGNIFICANT_DIGITS, known_digits)) + &fraction.unit)
     }
 }

@@ -59,6 +59,12 @@ fn endless_results_are_plain_decimals_that_keep_their_significant_digits() {
         ("10^15/3", "333333333333333.3333"),
         ("sqrt(2)", "1.41421356237"),
         ("pi", "3.14159265359"),
+        ("exp(50)", "5184705528587100000000"),
+        ("1000 * (1 + 0.05/12)^360", "4467.74431401"),
+        ("cbrt(-8)", "-2"),
+        ("1 + 2/3e11", "1.00000000001"),
+        ("10 km / 3", "3.33333333333 km"),
+        ("sqrt(2) - sqrt(2)", "0"),
         ("1.05^360", "42476396.4087"),
         ("2^0.5", "1.41421356237"),
         ("27^(1/3)", "3"),
@@ -85,6 +91,11 @@ fn functions_and_units_work() {
         ("sin(30°)", "0.5"),
         ("2 pi - 2 * pi", "0"),
         ("abs(-3)", "3"),
+        ("3^100 % 7", "4"),
+        ("floor(10^30 / 3)", "333333333333333333333333333333"),
+        ("floor(1000^(1/3)) + ceil(-1.5)", "9"),
+        ("round(-2.5 km)", "-3 km"),
+        ("round(1.005, 2)", "1.01"),
         ("pow(2,100) / 2^99", "2"),
         ("1 week to hours", "168 hours"),
         ("10 m / 2 s", "5 m / s"),
@@ -127,6 +138,11 @@ fn what_is_no_sum_or_too_much_gets_a_clear_error() {
         ("1000d1000", "unexpected"),
         ("fib 10^9", "unexpected `fib`"),
         ("(-8)^0.5", "no real number"),
+        ("sqrt(-4)", "no real number"),
+        ("ln(0)", "no real number"),
+        ("sinh(1000)", "too large"),
+        ("((KiB^9)^9)^9", "plain number"),
+        ("10 % -3", "percentage or a remainder"),
         (&nested, "nests"),
         (&"-".repeat(5000), "nests"),
         (&"1+".repeat(6000), "over 10000 bytes"),
@@ -161,6 +177,13 @@ proptest! {
     #[test]
     fn it_agrees_with_integer_arithmetic((expression, value) in sums()) {
         prop_assert_eq!(calc(&expression), Ok(value.to_string()));
+    }
+
+    #[test]
+    fn a_quotient_is_rounded_as_floats_round_it(above in -99_999..99_999i32, tenth in 1..999i32, shift in 0..20i32) {
+        let below = tenth * 10 + 3;
+        let want: f64 = format!("{:.11e}", f64::from(above) / f64::from(below) / 10f64.powi(shift)).parse().unwrap();
+        prop_assert_eq!(calc(&format!("{above} / {below}e{shift}")), Ok(want.to_string()));
     }
 
     #[test]

@@ -7,9 +7,11 @@ use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 use super::{words, wrappers};
 
-const DEEPEST_SYNTAX: usize = 100;
+const DEEPEST_SYNTAX: usize = 200;
 const DEEPEST_SCRIPT: usize = 8;
 const MOST_PARTS: usize = 2000;
+/// Recovering from an error in a pipeline takes the parser quadratic time, during which it reports nothing.
+const MOST_BARS: usize = 1000;
 /// The parser's allowance for one call, counted and not timed, so that a ruling never depends on the machine's load.
 const MOST_READS: usize = 100_000;
 const READ_BYTES: usize = 256;
@@ -72,7 +74,8 @@ fn spend(allowance: &mut usize) -> bool {
 }
 
 fn of_script(source: &str, nesting: usize, budget: &mut Budget) -> Vec<Subject> {
-    let Some(tree) = (nesting <= DEEPEST_SCRIPT).then(|| parse(source, budget)).flatten() else {
+    let is_tame = nesting <= DEEPEST_SCRIPT && source.matches('|').count() <= MOST_BARS;
+    let Some(tree) = is_tame.then(|| parse(source, budget)).flatten() else {
         return vec![Subject::Unparsed];
     };
     let mut walk = Walk { source, nesting, budget, parts: Vec::new(), is_doubtful: tree.root_node().has_error() };

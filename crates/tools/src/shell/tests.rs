@@ -257,6 +257,7 @@ fn what_may_turn_out_to_be_denied_asks() {
             &evals,
             &many,
             &"((".repeat(60_000),
+            &"a | ".repeat(30_000),
         ],
     );
 }

@@ -20,6 +20,8 @@ pub(super) fn is_unknown(word: &str) -> bool {
 fn unquote(word: &str) -> Option<String> {
     let mut value = String::with_capacity(word.len());
     let mut quote = None;
+    let [bracket, brace, list] = ["]", "}", ","].map(|sign| word.rfind(sign));
+    let list = list.max(word.rfind(".."));
     let mut letters = word.char_indices();
     while let Some((index, letter)) = letters.next() {
         let rest = &word[index + letter.len_utf8()..];
@@ -35,8 +37,8 @@ fn unquote(word: &str) -> Option<String> {
             (None, '$') if rest.starts_with(['\'', '"']) && !rest.contains('\\') => {}
             (_, '$') if !rest.is_empty() && rest != "\"" => return None,
             (_, '`') | (None, '*' | '?' | '(') => return None,
-            (None, '[') if rest.contains(']') => return None,
-            (None, '{') if rest.contains('}') && (rest.contains(',') || rest.contains("..")) => return None,
+            (None, '[') if bracket > Some(index) => return None,
+            (None, '{') if brace > Some(index) && list > Some(index) => return None,
             _ => value.push(letter),
         }
     }
