@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use detent_ports::settings::Span;
+use detent_ports::settings::{Span, read};
 use reqwest::header::HeaderMap;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 /// A provider that is reached over HTTP.
 #[derive(Debug, Deserialize, JsonSchema)]
+#[serde(bound = "F: DeserializeOwned")]
+#[schemars(bound = "F: JsonSchema")]
 pub(crate) struct Settings<F> {
     /// The server, with any port, prefix and query, or the endpoint's full URL. Required.
     pub base_url: String,
@@ -37,8 +40,13 @@ pub(crate) struct Settings<F> {
     /// Further body fields of every model request; a model's own go over them. Default: none.
     #[serde(default)]
     pub extra_body: Map<String, Value>,
-    #[serde(flatten)]
+    #[serde(flatten, deserialize_with = "naming_the_key")]
     pub format: F,
+}
+
+/// Serde loses the path to a flattened field, so the error names the key itself.
+fn naming_the_key<'de, D: Deserializer<'de>, F: DeserializeOwned>(rest: D) -> Result<F, D::Error> {
+    read(Value::deserialize(rest)?).map_err(|bad| D::Error::custom(format!("`{}`: {}", bad.path.join("."), bad.error)))
 }
 
 /// A response header that holds an amount of money.

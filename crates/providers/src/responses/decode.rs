@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use detent_core::{Call, Fault, Part};
 use detent_http::json::{List, broken_off, malformed, parse, tree};
 use detent_http::{Decoded, Decoder, Flow, Progress, cost_in, error_in_reply, is_error, no_reply};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use crate::wire::{Ending, arguments_text, inclusive_usage, is_blank};
@@ -26,9 +26,14 @@ struct Event<'a> {
 struct Response<'a> {
     status: Option<&'a str>,
     output: Option<List<&'a RawValue>>,
+    #[serde(default, borrow, deserialize_with = "even_if_null")]
     incomplete_details: Option<&'a RawValue>,
     usage: Option<&'a RawValue>,
     error: Option<&'a RawValue>,
+}
+
+fn even_if_null<'a, D: Deserializer<'a>>(field: D) -> Result<Option<&'a RawValue>, D::Error> {
+    Deserialize::deserialize(field).map(Some)
 }
 
 /// An entry of an item's `content` or `summary`.
@@ -72,6 +77,8 @@ impl ResponsesDecoder {
         self.ending.reason = match response.status.filter(|_| matches!(status, "" | "completed")).unwrap_or(status) {
             "incomplete" if filtered() => "content_filter",
             "incomplete" => "length",
+            // llama.cpp lacks that field, and calls a cut reply completed: only its token count tells.
+            "completed" if response.incomplete_details.is_none() => "",
             status => status,
         }
         .to_owned();
@@ -91,7 +98,7 @@ impl ResponsesDecoder {
         let mut fields: BTreeMap<&str, &RawValue> = parse(json)?;
         fields.retain(|_, value| value.get() != "null");
         if fields.get("status").is_some_and(|status| status.get() == r#""incomplete""#)
-            && self.ending.reason == "completed"
+            && matches!(self.ending.reason.as_str(), "completed" | "")
         {
             self.ending.reason = "length".to_owned();
         }

@@ -84,6 +84,17 @@ fn only_a_completed_response_of_completed_items_is_an_answer() {
 }
 
 #[test]
+fn a_server_that_never_reports_a_cut_is_judged_by_its_tokens() {
+    let usage = |output_tokens| json!({"input_tokens": 9, "output_tokens": output_tokens});
+    let mut body = json!({"status": "completed", "output": [message("So")], "usage": usage(LIMIT - 1)});
+    assert_eq!(read::<Responses>(&body).unwrap().stop, Stop::End);
+    body["usage"] = usage(LIMIT);
+    assert_eq!(read::<Responses>(&body).unwrap().stop, Stop::Cut);
+    body["incomplete_details"] = Value::Null;
+    assert_eq!(read::<Responses>(&body).unwrap().stop, Stop::End);
+}
+
+#[test]
 fn a_refusal_keeps_its_words() {
     let refusal = json!({"type": "message", "content": [{"type": "refusal", "refusal": "Not this."}]});
     let decoded = read::<Responses>(events([completed(&[refusal])])).unwrap();

@@ -36,6 +36,7 @@ fn a_bad_setting_says_what_to_do_and_shows_no_key() {
         (json!({"api_key_env": "sk-hush"}), "put the key in a variable"),
         (json!({"headers": {"X-Key": "hush\r\nHost: b"}}), "`x-key` holds a control character"),
         (json!({"headers": {"X Key": "hush"}}), "no header's name"),
+        (json!({"stream_usage": "no"}), "`stream_usage`: invalid type"),
         (json!({"idle_timeout": "0s"}), "longer than zero"),
     ] {
         settings["base_url"] = "localhost".into();
