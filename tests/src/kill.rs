@@ -1,6 +1,6 @@
 //! Kills the binary at random moments and checks that nothing is lost, run twice or billed twice.
 //!
-//! The seed fixes the formats and the delays. Where a delay lands depends on the machine, so a failure prints
+//! The seed fixes the formats, the sandbox tiers and the delays. Where a delay lands depends on the machine, so a failure prints
 //! its evidence and does not count on being repeated.
 
 use std::os::unix::process::ExitStatusExt;
@@ -66,6 +66,7 @@ pub fn campaign(kills: usize, seed: u64) -> Tally {
 fn world(rng: &mut Rng) -> World {
     let mut world = World::chunked();
     world.provider("gw", rng.choice(Format::ALL).unwrap(), rng.bool());
+    world.set("sandbox.tier", rng.choice(["full", "basic"]).unwrap());
     world.gateway.respond(model);
     world
 }
