@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
-use rusqlite::{CachedStatement, Connection, OpenFlags, Params};
+use rusqlite::{CachedStatement, Connection, MAIN_DB, OpenFlags, Params};
 
 use crate::failure::{Failure, Result};
 use crate::leases::Leases;
@@ -45,6 +45,10 @@ impl Database {
             return Err(cut_short());
         }
         let mut connection = connect(file)?;
+        // Even reading it would leave read-only files beside it, which would still refuse writes once it was mended.
+        if connection.is_readonly(MAIN_DB)? {
+            return Err(Failure::Denied("it is read-only".into()));
+        }
         connection.busy_handler(Some(wait_for_turn))?;
         connection.set_prepared_statement_cache_capacity(32);
         let format = migrations.len() as u32;
@@ -140,7 +144,7 @@ impl Database {
         attempt().inspect_err(|failure| {
             // After some errors SQLite has rolled back already, and this fails.
             let _ = self.script("ROLLBACK");
-            if matches!(failure, Failure::Damaged(_) | Failure::Newer(_)) {
+            if matches!(failure, Failure::Damaged(_) | Failure::Unreadable(_) | Failure::Newer(_)) {
                 self.leave_untouched();
             }
         })

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use detent_ports::{Error, JournalError};
 use rusqlite::ErrorCode;
+use rusqlite::ffi::SQLITE_IOERR_SHMSIZE;
 
 pub(crate) type Result<T> = std::result::Result<T, Failure>;
 
@@ -13,6 +14,8 @@ pub(crate) enum Failure {
     /// The store works, and says no.
     Refused(JournalError),
     Damaged(String),
+    /// An event or summary that is not the JSON that this release knows.
+    Unreadable(String),
     Foreign,
     Newer(u32),
     Full,
@@ -27,6 +30,10 @@ impl Failure {
         let (what, hint) = match self {
             Self::Refused(refusal) => return refusal,
             Self::Damaged(cause) => (format!("is damaged ({cause})"), SET_ASIDE),
+            Self::Unreadable(cause) => (
+                format!("has a record that is damaged or from a newer release ({cause})"),
+                "it was left as it is: upgrade Detent, or restore a backup",
+            ),
             Self::Foreign => ("is another program's database".into(), SET_ASIDE),
             Self::Newer(format) => (
                 format!("has format {format}, from a newer release of Detent"),
@@ -62,6 +69,7 @@ impl From<rusqlite::Error> for Failure {
             // Without a code, it is a value of the wrong type or a missing row.
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) | None => Self::Damaged(error.to_string()),
             Some(ErrorCode::DiskFull) => Self::Full,
+            Some(_) if error.sqlite_extended_error_code() == Some(SQLITE_IOERR_SHMSIZE) => Self::Full,
             Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
                 Self::Denied(error.to_string())
             }
@@ -86,6 +94,6 @@ impl From<io::Error> for Failure {
 
 impl From<serde_json::Error> for Failure {
     fn from(error: serde_json::Error) -> Self {
-        Self::Damaged(format!("a record is unreadable: {error}"))
+        Self::Unreadable(error.to_string())
     }
 }

@@ -77,7 +77,7 @@ async fn a_lost_or_garbled_event_is_damage() {
         let (folder, file) = stored().await;
         Connection::open(file).unwrap().execute(harm, []).unwrap();
         let error = open(folder.path()).events(&name("r"), 0, 10).await.unwrap_err().to_string();
-        assert!(error.contains("journal.db is damaged"), "{error}");
+        assert!(error.contains("journal.db") && error.contains("is damaged"), "{error}");
     }
 }
 
@@ -108,6 +108,18 @@ async fn a_newer_format_is_left_alone_even_in_the_log() {
 async fn a_folder_that_cannot_be_made_is_named() {
     let (_folder, file) = stored().await;
     assert_refused(&file.join("data/journal.db"), "cannot be opened for writing").await;
+}
+
+#[tokio::test]
+async fn a_read_only_file_works_again_once_it_is_writable() {
+    let (folder, file) = stored().await;
+    fs::set_permissions(&file, fs::Permissions::from_mode(0o400)).unwrap();
+    // No mode keeps root from writing.
+    if fs::File::options().write(true).open(&file).is_err() {
+        assert_refused(&file, "read-only").await;
+    }
+    fs::set_permissions(&file, fs::Permissions::from_mode(0o600)).unwrap();
+    Scribe::acquire(&*open(folder.path()), "r").await.say("again").await;
 }
 
 #[tokio::test]
