@@ -7,8 +7,8 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use detent_ports::{Exec, Host, Workspace};
-use detent_sandbox::{Ceiling, Scope, Settings};
+use detent_ports::{Host, Workspace};
+use detent_sandbox::{Ceiling, Ports, Scope, Settings};
 use detent_testkit::fakes::OpenScreen;
 use detent_testkit::suites::exec::shell;
 
@@ -59,7 +59,7 @@ fn cpu_time() -> Duration {
     [libc::RUSAGE_SELF, libc::RUSAGE_CHILDREN].into_iter().flat_map(used).sum()
 }
 
-fn open(scratch: &Path, workspace: &Path, run: &str, tier: Ceiling) -> (Arc<dyn Exec>, Arc<dyn Workspace>) {
+fn open(scratch: &Path, workspace: &Path, run: &str, tier: Ceiling) -> Ports {
     let env = ["HOME", "TMPDIR"].map(|name| (name.to_owned(), scratch.display().to_string())).into();
     let host = Host { env, data: scratch.join("data"), workspace: workspace.into(), ..Host::default() };
     let scope = Scope { host, run: run.into(), private: Vec::new(), screen: Arc::new(OpenScreen) };

@@ -49,7 +49,7 @@ impl Files {
             let mut slot = lock(&recorder);
             let mut record = || {
                 // After a failure the recorder is ahead of its log, so the next checkpoint starts from the log again.
-                let mut recorder = slot.take().map_or_else(|| Recorder::open(session, policy), Ok)?;
+                let mut recorder = slot.take().map_or_else(|| Recorder::open(session, policy, &run.scope.host), Ok)?;
                 let jobs_live = lock(&run.watch).armed;
                 let found = recorder.record(session, moment, jobs_live, &*run.scope.screen)?;
                 *slot = Some(recorder);

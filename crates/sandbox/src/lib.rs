@@ -80,8 +80,11 @@ pub struct Scope {
     pub screen: Arc<dyn Screen>,
 }
 
-/// The commands and files of one run. Nothing is started, read or stored until one of them is used.
-pub fn open(settings: &Settings, scope: Scope) -> Result<(Arc<dyn Exec>, Arc<dyn Workspace>), Error> {
+/// The commands and the files of one run.
+pub type Ports = (Arc<dyn Exec>, Arc<dyn Workspace>);
+
+/// Opens a run's sandbox. Nothing is started, read or stored until one of its ports is used.
+pub fn open(settings: &Settings, scope: Scope) -> Result<Ports, Error> {
     Ok(Run::new(settings, scope)?.into_ports())
 }
 
@@ -128,12 +131,12 @@ impl Run {
             Error::new(format!("cannot use the workspace {}: {error}", scope.host.workspace.display()))
                 .hint("name a folder with `-C`")
         })?;
-        let session = Session::new(&scope.host, &scope.run)?;
+        let session = Session::new(&scope.host.data, &scope.run)?;
         let (settings, policy, watch) = (settings.clone(), OnceLock::new(), Mutex::default());
         Ok(Self { settings, scope, workspace, session, newest_landlock: u32::MAX, policy, watch })
     }
 
-    fn into_ports(self) -> (Arc<dyn Exec>, Arc<dyn Workspace>) {
+    fn into_ports(self) -> Ports {
         let run = Arc::new(self);
         (Arc::new(exec::Commands::new(Arc::clone(&run))), Arc::new(files::Files::new(run)))
     }

@@ -1,7 +1,7 @@
 //! A run's `TMPDIR`. It keeps its path and its files across resumes.
 
 use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ use rustix::process::geteuid;
 
 use crate::environment::CACHE_FOLDER;
 
-/// How long a supervisor waits for that of a killed process to finish clearing up.
+/// How long to wait for the supervisor of a killed process to finish clearing up.
 const HANDOVER: Duration = Duration::from_secs(5);
 
 /// Creates a folder, and those above it, for this user alone.
@@ -41,15 +41,20 @@ pub fn path(env: &BTreeMap<String, String>, run: &str) -> Result<PathBuf, Error>
 
 /// Creates the folder and locks it, once the run's previous supervisor has let go.
 pub fn occupy(folder: &Path) -> io::Result<File> {
+    await_vacancy(folder);
+    create_private(folder)?;
+    let lock = File::open(folder)?;
+    // Some file systems have no locks.
+    let _ = lock.try_lock();
+    Ok(lock)
+}
+
+/// Waits for the supervisor of a killed process, which may still be ending its commands.
+pub fn await_vacancy(folder: &Path) {
     let deadline = Instant::now() + HANDOVER;
-    loop {
-        create_private(folder)?;
-        match File::open(folder) {
-            Ok(lock) if lock.try_lock().is_ok() && lock.metadata()?.nlink() > 0 => return Ok(lock),
-            // Some file systems have no locks.
-            opened if Instant::now() > deadline => return opened,
-            _ => std::thread::sleep(Duration::from_millis(2)),
-        }
+    let is_occupied = |lock: File| matches!(lock.try_lock(), Err(TryLockError::WouldBlock));
+    while File::open(folder).is_ok_and(is_occupied) && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(2));
     }
 }
 

@@ -72,6 +72,7 @@ impl Report {
         let gaps: &[(bool, &str)] = match tier {
             Tier::Full => &[
                 (!sockets, "a Unix socket that the host opens after the run has started can be reached"),
+                (landlock < landlock_version::TRUNCATION, "the host's named pipes can be written"),
                 (!scopes && network, "the host's abstract Unix sockets can be reached"),
             ],
             Tier::Basic => &[

@@ -1,7 +1,6 @@
 //! What git ignores. `.gitignore` files count without a repository too.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -63,8 +62,8 @@ impl<'a> Ignores<'a> {
         if !rules.folder_is_ignored {
             if has_git(folder) {
                 rules.lists.clear();
-                if let Some(global) = self.global.and_then(|global| fs::canonicalize(global).ok()) {
-                    rules.add(folder, &global);
+                if let Some(global) = self.global {
+                    rules.add(folder, global);
                 }
                 rules.add(folder, &folder.join(".git/info/exclude"));
             }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::ops::Range;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
@@ -40,7 +41,7 @@ pub struct OpenCall {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Record {
     Survey(Survey),
-    Checkpoint { updates: Vec<Update>, changes: Vec<Change>, open: Option<OpenCall> },
+    Checkpoint { at: i64, updates: Vec<Update>, changes: Vec<Change>, open: Option<OpenCall> },
 }
 
 /// What a log adds up to.
@@ -51,6 +52,8 @@ pub struct Log {
     pub index: Option<Index>,
     pub changes: Vec<Change>,
     pub open: Option<OpenCall>,
+    /// Each call's step, and when it ran.
+    pub calls: Vec<(u32, Range<i64>)>,
     /// Where its last whole frame ends.
     length: u64,
 }
@@ -97,10 +100,14 @@ impl Log {
     fn add(&mut self, record: Record) {
         match record {
             Record::Survey(survey) => self.survey = survey,
-            Record::Checkpoint { updates, changes, open } => {
+            Record::Checkpoint { at, updates, changes, open } => {
                 let index = self.index.get_or_insert_default();
                 updates.into_iter().for_each(|update| index.apply(update));
                 self.changes.extend(changes);
+                if let Some(last) = self.calls.last_mut().filter(|_| self.open.is_some()) {
+                    last.1.end = at;
+                }
+                self.calls.extend(open.map(|call| (call.step, at..i64::MAX)));
                 self.open = open;
             }
         }
@@ -146,6 +153,7 @@ mod tests {
             [file, State::Unsaved(Reason::Secret)].map(|state| Some(Entry { state, stamp, settled: true }));
         let change = Change { step, path: "a".into(), before, after: after.clone(), doubt: Some(Reason::Moved) };
         Record::Checkpoint {
+            at: 8,
             updates: vec![("a".into(), after)],
             changes: vec![change],
             open: Some(OpenCall { step, pack: 5 }),
@@ -163,7 +171,7 @@ mod tests {
     fn the_bytes_of_version_1_stay_as_they_are() {
         let mut bytes = Vec::new();
         append(&mut bytes, &checkpoint(1)).unwrap();
-        assert_eq!(blake3::hash(&bytes).to_hex()[..16], *"2d09d5220e7d6b36");
+        assert_eq!(blake3::hash(&bytes).to_hex()[..16], *"ed63bdb1f6963fb7");
     }
 
     #[test]

@@ -17,6 +17,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use detent_ports::{Error, Host, Screen};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
@@ -24,7 +25,7 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
 use self::entry::{Change, Reason, State};
 use self::index::{Index, Update};
 use self::log::{Log, OpenCall, Record, Survey};
-use crate::git::Found;
+use crate::git::{self, Found};
 use crate::place::Place;
 use crate::policy::{Access, Policy};
 use crate::scratch::create_private;
@@ -69,19 +70,15 @@ impl Store {
 pub struct Session {
     store: Store,
     pack: u64,
-    global_ignores: Option<PathBuf>,
     pub most_entries: usize,
     pub most_bytes: u64,
 }
 
 impl Session {
-    pub fn new(host: &Host, run: &str) -> Result<Self, Error> {
-        let in_home = || host.env.get("HOME").map(|home| Path::new(home).join(".config"));
-        let config = host.env.get("XDG_CONFIG_HOME").map(PathBuf::from).or_else(in_home);
+    pub fn new(data: &Path, run: &str) -> Result<Self, Error> {
         Ok(Self {
-            store: Store::new(&host.data, run)?,
+            store: Store::new(data, run)?,
             pack: getrandom::u64().map_err(Error::new)?,
-            global_ignores: config.map(|config| config.join("git/ignore")),
             most_entries: MOST_ENTRIES,
             most_bytes: MOST_BYTES,
         })
@@ -127,13 +124,13 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn open(session: &Session, policy: &Policy) -> io::Result<Self> {
+    pub fn open(session: &Session, policy: &Policy, host: &Host) -> io::Result<Self> {
         let (folder, workspace) = (&session.store.folder, &policy.workspace);
         let hidden = policy.paths(Access::Hidden).flat_map(|path| path.strip_prefix(workspace));
         let survey = Survey {
             workspace: workspace.into(),
             hidden: hidden.map(Into::into).collect(),
-            global_ignores: session.global_ignores.clone().map(Into::into),
+            global_ignores: git::global_ignores(&host.env).map(Into::into),
             most_entries: session.most_entries,
             scratch: policy.scratch.clone().into(),
         };
@@ -192,7 +189,10 @@ impl Recorder {
         // Contents reach the disk before the record that names them, and that before the call that may destroy them.
         let has_content = self.pack.sync()?;
         let must_sync = has_content || by_run || (is_first && !updates.is_empty());
-        log::append(&mut self.log, &Record::Checkpoint { updates, changes, open })?;
+        log::append(
+            &mut self.log,
+            &Record::Checkpoint { at: entry::nanos(SystemTime::now()), updates, changes, open },
+        )?;
         if must_sync {
             self.log.sync_data()?;
         }

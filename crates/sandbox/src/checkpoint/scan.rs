@@ -4,10 +4,11 @@ use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use rustix::fs::{FileType, Stat, fstat};
+use rustix::fs::{Access, AtFlags, FileType, Stat, accessat, fstat};
 
 use super::LARGEST_FILE;
 use super::entry::{self, Change, Entry, Reason, Stamp, State, alike};
@@ -57,7 +58,7 @@ pub fn scan(index: &mut Index, survey: &Survey, keep: &mut Keep<'_>) -> io::Resu
 }
 
 /// What a file or link is now. A file is read, and handed to `keep`.
-pub fn look(place: &Place<'_, impl std::os::fd::AsFd>, stat: &Stat, keep: &mut Keep<'_>) -> io::Result<State> {
+pub fn look(place: &Place<'_, impl AsFd>, stat: &Stat, keep: &mut Keep<'_>) -> io::Result<State> {
     let unreadable = State::Unsaved(Reason::Unreadable);
     Ok(match place::kind(stat) {
         FileType::Directory => State::Folder { mode: place::permissions(stat) },
@@ -182,7 +183,10 @@ impl Scan<'_, '_> {
 
     /// Makes room for a folder's entries, or says why they cannot be watched.
     fn admit(&mut self, place: &Place<'_, &File>, has_room: bool) -> Option<Reason> {
-        let Ok(names) = place.open().and_then(place::names) else { return Some(Reason::Unreadable) };
+        let can_enter = accessat(place.folder, place.name, Access::EXEC_OK, AtFlags::empty()).is_ok();
+        let Some(names) = place.open().and_then(place::names).ok().filter(|_| can_enter) else {
+            return Some(Reason::Unreadable);
+        };
         match self.room.checked_sub(if has_room { 0 } else { names.len() }) {
             Some(left) => self.room = left,
             None => return Some(Reason::TooMany),

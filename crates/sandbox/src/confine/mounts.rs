@@ -79,7 +79,9 @@ fn attach(tree: &OwnedFd, path: &Path) -> io::Result<()> {
 fn hide(path: &Path) -> io::Result<Option<File>> {
     let Ok(found) = fs::metadata(path) else { return Ok(None) };
     if !found.is_dir() {
-        return attach(&copy("/dev/null".as_ref(), Access::Hidden)?, path).map(|()| None);
+        let attached = attach(&copy("/dev/null".as_ref(), Access::Hidden)?, path);
+        // A socket of the host can go at any moment.
+        return if path.exists() { attached.map(|()| None) } else { Ok(None) };
     }
     if path == "/proc" {
         return fresh("proc", path, MountFlags::RDONLY | MountFlags::NODEV, c"").map(|()| None);

@@ -9,8 +9,10 @@ use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::ExitStatus;
 use std::sync::Arc;
+use std::time::Duration;
 
 use detent_core::Reach;
 use detent_core::approval::{Intent, Risk};
@@ -24,6 +26,7 @@ use tokio::time::timeout;
 use self::capture::Capture;
 use self::crew::Crew;
 use self::link::{Link, PATIENCE};
+use crate::policy::Access;
 use crate::settings::Ceiling;
 use crate::tier::Tier;
 use crate::wire::{self, Job, Outcome, Plan};
@@ -69,6 +72,11 @@ fn start(run: Arc<Run>) -> Result<Crew, Error> {
     };
     let env = environment::for_commands(&run.scope.host.env, &run.settings, &policy.scratch);
     let (link, attained) = Link::start(&plan, &env)?;
+    let is_in_the_way = |path: &&Path| path.starts_with(&policy.workspace) && path.exists();
+    if let Some(private) = policy.paths(Access::Hidden).find(is_in_the_way).filter(|_| attained.tier == Tier::Basic) {
+        let private = private.display();
+        tracing::warn!("to hide {private}, the basic sandbox lets commands create nothing in the folders above it");
+    }
     Ok(Crew::new(run, policy, link, attained))
 }
 
@@ -127,12 +135,12 @@ async fn execute(crew: &Crew, command: Command) -> io::Result<Finished> {
         tokio::join!(feed, stdout.fill(), fill_stderr);
         std::future::pending().await
     };
-    let (exit, left_jobs, keeper_is_free) = tokio::select! {
+    let (exit, keeper) = tokio::select! {
         ended = wait(shift.keeper(), command.timeout) => ended?,
         never = streams => never,
     };
 
-    let notes = shift.end(keeper_is_free);
+    let (notes, left_jobs) = (shift.end(keeper == Keeper::Free), keeper == Keeper::LeftJobs);
     let mut finished = Finished {
         exit: exit.map_err(io::Error::other)?,
         stdout: stdout.finish(left_jobs),
@@ -142,23 +150,31 @@ async fn execute(crew: &Crew, command: Command) -> io::Result<Finished> {
     Ok(finished)
 }
 
-/// How the program ended or why it never began, whether it left jobs behind, and whether its keeper can take another.
-async fn wait(keeper: &UnixStream, limit: std::time::Duration) -> io::Result<(Result<Exit, String>, bool, bool)> {
+/// How a command leaves its keeper.
+#[derive(PartialEq, Eq)]
+enum Keeper {
+    Free,
+    LeftJobs,
+    Spent,
+}
+
+/// How the program ended, or why that is not known.
+async fn wait(keeper: &UnixStream, limit: Duration) -> io::Result<(Result<Exit, String>, Keeper)> {
     // SAFETY: the borrow keeps the descriptor open for as long as it is registered.
     let watched = unsafe { AsyncFd::register_with_interest(keeper.as_fd(), Interest::READABLE) }?;
     if timeout(limit, watched.readable()).await.is_err() {
         keeper.shutdown(Shutdown::Write)?;
         let _ = timeout(PATIENCE, watched.readable()).await;
-        return Ok((Ok(Exit::TimedOut), false, false));
+        return Ok((Ok(Exit::TimedOut), Keeper::Spent));
     }
     Ok(match wire::receive(keeper) {
-        Ok((Outcome::NotStarted(why), _)) => (Err(why), false, true),
+        Ok((Outcome::NotStarted(why), _)) => (Err(why), Keeper::Free),
         Ok((Outcome::Ended { wait_status, left_jobs }, _)) => {
             let status = ExitStatus::from_raw(wait_status);
             let exit = status.code().map_or_else(|| Exit::Signal(status.signal().unwrap_or(0)), Exit::Code);
-            (Ok(exit), left_jobs, !left_jobs)
+            (Ok(exit), if left_jobs { Keeper::LeftJobs } else { Keeper::Free })
         }
-        Err(_) => (Err("the process that watched over it was killed, so its outcome is unknown".into()), true, false),
+        Err(_) => (Err("the process that watched over it was killed, so its outcome is unknown".into()), Keeper::Spent),
     })
 }
 

@@ -1,4 +1,6 @@
-//! Keeps the settings that run no program, in a repository that a run has made.
+//! Git's settings: reading one, and keeping those that run no program in a repository that a run has made.
+
+use std::path::Path;
 
 #[rustfmt::skip]
 const HARMLESS: &[(&str, &[&str])] = &[
@@ -39,9 +41,12 @@ pub fn harmless(text: &str) -> String {
     text.split_inclusive('\n').filter(|line| is_kept(line)).collect()
 }
 
-/// The value of `core.worktree`, as git itself writes it.
-pub fn worktree(text: &str) -> Option<String> {
-    text.lines().filter_map(setting).find(|(key, _)| *key == "worktree").map(|(_, value)| value.to_owned())
+/// The last value of a key whose name only one section uses, in the plain form that git itself writes.
+pub fn value(file: &Path, key: &str) -> Option<String> {
+    let content = super::read(file)?;
+    let text = String::from_utf8_lossy(&content);
+    let (_, value) = text.lines().filter_map(setting).rfind(|(name, _)| name.eq_ignore_ascii_case(key))?;
+    Some(value.trim_matches('"').to_owned())
 }
 
 /// The name in `[name]` or `[name "subsection"]`, if the line holds nothing else.

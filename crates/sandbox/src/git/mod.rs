@@ -4,7 +4,7 @@ mod config;
 mod guard;
 mod item;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
@@ -48,11 +48,21 @@ pub fn linked_store(worktree: &Path) -> Option<PathBuf> {
             (own.parent()? == common.join("worktrees") && follow(&own.join("gitdir"), "")? == dot_git).then_some(common)
         }
         None => {
-            let config = place::read(place::open(&own.join("config")).ok()?, LARGEST_CONTROL).ok()?;
-            let named = config::worktree(&String::from_utf8_lossy(&config))?;
+            let named = config::value(&own.join("config"), "worktree")?;
             (fs::canonicalize(own.join(named)).ok()? == worktree).then_some(own)
         }
     }
+}
+
+/// The user's own list of what git ignores in every repository.
+pub fn global_ignores(env: &BTreeMap<String, String>) -> Option<PathBuf> {
+    let home = Path::new(env.get("HOME")?);
+    let folder = env.get("XDG_CONFIG_HOME").map_or_else(|| home.join(".config"), PathBuf::from).join("git");
+    let named =
+        [home.join(".gitconfig"), folder.join("config")].iter().find_map(|file| config::value(file, "excludesfile"));
+    let file =
+        named.map_or_else(|| folder.join("ignore"), |named| home.join(named.strip_prefix("~/").unwrap_or(&named)));
+    fs::canonicalize(file).ok()
 }
 
 /// Every git folder that `dot_git` leads to: its own, the common one, and those of its worktrees and submodules.
@@ -83,12 +93,17 @@ fn git_folder(dot_git: &Path) -> Option<PathBuf> {
 
 /// Where the path that a file holds after `prefix` leads.
 fn follow(pointer: &Path, prefix: &str) -> Option<PathBuf> {
-    let file = pointer.is_file().then(|| place::open(&fs::canonicalize(pointer)?))?.ok()?;
-    let content = place::read(file, LARGEST_CONTROL).ok()?;
+    let content = read(pointer)?;
     let line = content.strip_prefix(prefix.as_bytes())?;
     let line = if prefix.is_empty() { line } else { line.strip_prefix(b" ")? };
     // As git reads it: without the line ends that close the file, and up to a NUL.
     let end = line.iter().rposition(|byte| !b"\r\n".contains(byte))?;
     let target = line[..=end].split(|&byte| byte == 0).next()?;
     fs::canonicalize(pointer.parent()?.join(OsStr::from_bytes(target))).ok()
+}
+
+/// A small regular file, wherever links lead.
+fn read(path: &Path) -> Option<Vec<u8>> {
+    let real = fs::canonicalize(Some(path).filter(|path| path.is_file())?).ok()?;
+    place::open(&real).and_then(|file| place::read(file, LARGEST_CONTROL)).ok()
 }

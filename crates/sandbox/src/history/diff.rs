@@ -28,7 +28,7 @@ pub struct FileDiff {
 pub fn diff(data: &Path, run: &str) -> Result<Vec<FileDiff>, Error> {
     let store = Store::new(data, run)?;
     let mut diffs = Vec::new();
-    for history in histories(&store)? {
+    for history in histories(&store, |_| {})? {
         for (path, changes) in &history.changes {
             let path = history.prefix.join(path);
             let follows = |one: &Change, next: &Change| {

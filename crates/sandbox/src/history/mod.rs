@@ -2,6 +2,7 @@
 
 mod diff;
 mod undo;
+mod unwatched;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -49,19 +50,22 @@ struct History {
     unwatched: Vec<PathBuf>,
 }
 
-fn histories(store: &Store) -> Result<Vec<History>, Error> {
+/// `settle` is given the `TMPDIR` of a run that is in mid-call, before its files are looked at.
+fn histories(store: &Store, settle: fn(&Path)) -> Result<Vec<History>, Error> {
     let paths = logs(store)?;
     let mut histories = Vec::new();
     for path in &paths {
         let log = Log::read(path).map_err(|error| unusable(path, &error))?;
-        let Log { survey, index: Some(mut index), mut changes, open, .. } = log else { continue };
+        let Log { survey, index: Some(mut index), mut changes, open, calls, .. } = log else { continue };
         let workspace = PathBuf::from(&survey.workspace);
         if let Some(call) = open {
+            settle(survey.scratch.as_ref());
             let found = scan::scan(&mut index, &survey, &mut scan::compare_only);
             let mut unrecorded = found.map_err(|error| Error::new(error).within(workspace.display()))?.changes;
             store.attribute_to_open_call(&mut unrecorded, call);
             changes.extend(unrecorded);
         }
+        changes.extend(unwatched::changes(&workspace, &index, &calls, &changes));
         let prefix = if paths.len() > 1 { workspace.clone() } else { PathBuf::new() };
         let beyond = index.entries().filter(|(_, entry)| entry.unsaved() == Some(Reason::TooMany));
         let unwatched = beyond.map(|(path, _)| prefix.join(path)).collect();

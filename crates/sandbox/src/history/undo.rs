@@ -10,6 +10,7 @@ use super::{History, Reason, histories};
 use crate::checkpoint::entry::{Change, Entry, Stamp, State, alike};
 use crate::checkpoint::{Store, pack, scan};
 use crate::place::Place;
+use crate::scratch;
 
 /// What [`undo`] did. Paths are below the workspace, or absolute if the run had several.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -47,7 +48,7 @@ impl fmt::Display for Cause {
 pub fn undo(data: &Path, run: &str, keep: u32) -> Result<Undone, Error> {
     let store = Store::new(data, run)?;
     let mut undone = Undone::default();
-    for history in histories(&store)? {
+    for history in histories(&store, scratch::await_vacancy)? {
         if !history.workspace.is_dir() {
             let gone = Error::new(format!("the run's workspace {} is gone", history.workspace.display()));
             return Err(gone.hint("move it back there first"));

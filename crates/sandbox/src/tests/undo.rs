@@ -92,6 +92,27 @@ fn what_is_not_saved_is_named_and_stays() {
 }
 
 #[test]
+fn a_change_deep_in_a_large_ignored_folder_is_named() {
+    let world = World::full();
+    world.user(
+        "git init -q; git config --global core.excludesFile '~/list'; echo deps > ~/list; mkdir -p deps/a deps/b",
+    );
+    world.user("touch $(seq -f deps/a/%g 200) deps/b/1; until [ $(find deps/b/1 -mmin +0.001) ]; do :; done");
+    run(&world, &["echo run > deps/a/7; rm deps/b/1"]);
+    assert_left(&world.undo(0), &[("deps/a/7", Reason::Ignored), ("deps/b", Reason::Ignored)]);
+    assert_left(&world.undo(1), &[]);
+}
+
+#[test]
+fn the_contents_of_a_folder_that_was_closed_are_not_taken_for_new() {
+    let world = World::full();
+    world.user("mkdir a b; echo 1 | tee a/kept b/kept; chmod 000 a; chmod 600 b");
+    run(&world, &["chmod 700 a b"]);
+    world.undo(0);
+    assert_eq!(world.user("chmod 700 a b; cat */kept"), "1\n1\n");
+}
+
+#[test]
 fn the_only_copy_of_an_ignored_file_is_not_taken_for_new() {
     let world = World::full();
     world.user("printf '*.db\\ndata/\\nshown/\\n' > .gitignore; echo rows > a.db; mkdir data shown; touch $(seq -f data/%g 200) $(seq -f shown/%g 200)");
@@ -164,7 +185,8 @@ fn a_huge_workspace_is_covered_in_part_and_says_so() {
     world.user("echo old > a; seq 100 > b; mkdir many; touch $(seq -f many/%g 30)");
     run(&world, &["echo run | tee a b many/1"]);
     let undone = world.undo(0);
-    assert_left(&undone, &[("b", Reason::NoRoom)]);
+    assert_eq!(undone.left[0], ("b".into(), Cause::Spared(Reason::NoRoom)));
+    assert!(undone.left[1].0.starts_with("many") && undone.left[1].1 == Cause::Spared(Reason::TooMany));
     assert_eq!((undone.restored, undone.unwatched), (vec!["a".into()], vec!["many".into()]));
 }
 
