@@ -1,17 +1,31 @@
-//! How indexing and searching grow with the memory, by keywords alone.
+//! How indexing and searching grow with the memory. Vectors come from a stand-in model that takes no time.
 
 use std::fs;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use detent_core::Micros;
-use detent_memory::Settings;
-use detent_ports::{Host, Indexed, Memory};
+use detent_core::{Fault, Micros, Opening, Origin};
+use detent_memory::{Embedder, Settings};
+use detent_ports::{Conversation, Embeddings, Host, Indexed, Memory, Model, Provider, async_trait};
 use detent_testkit::fakes::OpenScreen;
 use tempfile::TempDir;
 
 const CHUNKS_PER_FILE: usize = 10;
 const WORDS_PER_CHUNK: usize = 100;
+
+struct Noise;
+
+#[async_trait]
+impl Provider for Noise {
+    fn open(&self, _: &Model, _: &Opening) -> Box<dyn Conversation> {
+        unreachable!("a memory holds no conversation")
+    }
+
+    async fn embed(&self, _model: &str, texts: &[String], _key: &str) -> Result<Embeddings, Fault> {
+        let vector = |_| (0..384).map(|_| fastrand::f32() - 0.5).collect();
+        Ok(Embeddings { vectors: texts.iter().map(vector).collect(), usage: None, cost: None })
+    }
+}
 
 /// One of 50,000 made-up words, the first far more often than the last, as in real text.
 fn word(random: &mut fastrand::Rng) -> String {
@@ -26,6 +40,18 @@ fn words(random: &mut fastrand::Rng, count: usize) -> String {
 async fn add(memory: &dyn Memory) -> (Indexed, Duration) {
     let start = Instant::now();
     (memory.add(&[".".into()], Micros(0)).await.unwrap().value, start.elapsed())
+}
+
+async fn search(memory: &dyn Memory, host: &Host) {
+    let (mut random, mut times) = (fastrand::Rng::with_seed(2), Vec::new());
+    for _ in 0..21 {
+        let start = Instant::now();
+        assert_eq!(memory.search(&words(&mut random, 5), 5, "key").await.unwrap().value.len(), 5);
+        times.push(start.elapsed());
+    }
+    times.sort();
+    let file = fs::read_dir(host.data.join("memory")).unwrap().next().unwrap().unwrap();
+    println!("    a search {:.1?}, the file {} MB", times[times.len() / 2], file.metadata().unwrap().len() / 1_000_000);
 }
 
 async fn measure(chunks: usize) -> Duration {
@@ -46,21 +72,17 @@ async fn measure(chunks: usize) -> Duration {
     assert_eq!(second_report.unchanged, files);
     assert_eq!(memory.sources().await.unwrap().iter().map(|source| source.chunks).sum::<usize>(), chunks);
 
-    let mut searches = Vec::new();
-    for _ in 0..21 {
-        let start = Instant::now();
-        assert_eq!(memory.search(&words(&mut random, 5), 5, "key").await.unwrap().value.len(), 5);
-        searches.push(start.elapsed());
-    }
-    searches.sort();
-    let bytes: u64 =
-        fs::read_dir(host.data.join("memory")).unwrap().map(|file| file.unwrap().metadata().unwrap().len()).sum();
-    println!(
-        "{chunks:>6} chunks: {first:.2?}, again unchanged {second:.1?} ({:.3} of it), a search {:.1?}, {} MB",
-        second.div_duration_f64(first),
-        searches[searches.len() / 2],
-        bytes / 1_000_000,
-    );
+    let share = second.div_duration_f64(first);
+    println!("{chunks} chunks\n  indexing {first:.2?}, again unchanged {second:.1?} ({share:.3} of it)");
+    search(&*memory, &host).await;
+
+    let origin = Origin { provider: "stand-in".into(), api: "noise".into(), model: "384".into() };
+    let embedder = Embedder { provider: Arc::new(Noise), origin, price: None };
+    let memory = detent_memory::open(&Settings::default(), &host, Some(embedder), Arc::new(OpenScreen)).unwrap();
+    let (report, time) = add(&*memory).await;
+    assert_eq!(report.embedded, chunks);
+    println!("  storing vectors {time:.2?}");
+    search(&*memory, &host).await;
     first
 }
 

@@ -14,7 +14,7 @@ use crate::failure::{Failure, Result};
 use crate::leases::Leases;
 
 /// Script `n` turns format `n` into format `n + 1`; format 0 is an empty file. A released script never changes.
-const MIGRATIONS: &[&str] = &[include_str!("formats/1.sql")];
+pub(crate) const MIGRATIONS: &[&str] = &[include_str!("formats/1.sql")];
 /// "Dtnj", which tells a journal from other SQLite files.
 const APPLICATION_ID: u32 = 0x4474_6e6a;
 const PAGE_BYTES: u64 = 4096;

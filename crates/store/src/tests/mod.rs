@@ -1,5 +1,6 @@
 mod files;
 mod processes;
+mod samples;
 
 use std::path::Path;
 use std::sync::Arc;
