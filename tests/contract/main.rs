@@ -2,6 +2,7 @@
 
 mod agent_loop;
 mod approvals;
+mod batch;
 mod config;
 mod context;
 mod crashes;

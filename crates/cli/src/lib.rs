@@ -3,6 +3,7 @@
 //! A team's own binary adds its adapters to [`registry`] and hands the list to [`run`].
 
 mod app;
+mod bulk;
 mod commands;
 mod config;
 mod failure;

@@ -8,7 +8,7 @@ use clap::Args;
 use detent_core::{RunId, State, Summary};
 use detent_ports::settings::Span;
 use detent_ports::{Approver, Error, Journal, Observer};
-use detent_runtime::{Agent, Cue, Run, Surroundings};
+use detent_runtime::{Agent, Binding, Cue, Run, Surroundings};
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
@@ -143,15 +143,26 @@ impl Session<'_> {
         self.limits
     }
 
-    /// Refuses a cap that could not be kept.
+    /// The flags that a run keeps, as they are journaled.
+    pub fn launch(&self) -> Result<serde_json::Value, Error> {
+        serde_json::to_value(&self.launch).map_err(|fault| Error::new(fault).within("`--config`"))
+    }
+
     pub async fn agent(&self, started: std::time::SystemTime) -> Result<Agent, Error> {
+        self.agent_with(self.chain(false)?, started).await
+    }
+
+    /// With models from [`chain`](Self::chain), whose connections several sessions can share.
+    pub async fn agent_with(&self, chain: Vec<Binding>, started: std::time::SystemTime) -> Result<Agent, Error> {
+        Ok(Agent { limits: self.limits, ..self.setup.agent(chain, started).await? })
+    }
+
+    /// The model and its fallbacks. Refuses a cap that could not be kept; `capped` says that the user set a further one.
+    pub fn chain(&self, capped: bool) -> Result<Vec<Binding>, Error> {
         let chain = self.setup.chain(self.launch.model.as_deref())?;
-        let agent = Agent { limits: self.limits, ..self.setup.agent(chain, started).await? };
-        for origin in
-            agent.models.iter().filter(|model| model.profile.price.is_none()).map(|model| &model.profile.origin)
-        {
+        for origin in chain.iter().filter(|model| model.profile.price.is_none()).map(|model| &model.profile.origin) {
             let table = format!("[providers.{}.models.{:?}]", origin.provider, origin.model);
-            if self.launch.capped || agent.daily_cost.is_some() {
+            if capped || self.launch.capped || self.setup.config.limits.daily_cost.is_some() {
                 let error = Error::new(format!("`{origin}` has no known price, so a cost limit cannot be kept"));
                 return Err(error.hint(format!("set `price = {{ input = ..., output = ... }}` in {table}")));
             }
@@ -159,7 +170,7 @@ impl Session<'_> {
                 "note: `{origin}` has no known price, so only its steps are bounded; set `price` in {table}"
             ));
         }
-        Ok(agent)
+        Ok(chain)
     }
 
     /// Drives the run to its next end, and prints nothing by itself. Many runs can share one session and agent.
@@ -173,7 +184,9 @@ impl Session<'_> {
     ) -> Result<Summary, Error> {
         let (exec, workspace) = self.setup.sandbox(run.nonce(), agent.screen.clone())?;
         let surroundings = Surroundings { exec, workspace, approver: front.approver, observer: front.observer };
-        let launch = serde_json::to_value(&self.launch).map_err(|fault| Error::new(fault).within("`--config`"))?;
+        let mut launch = self.launch()?;
+        // What the caller wants journaled goes beside the flags.
+        cue.launch.as_object().into_iter().flatten().for_each(|(key, value)| launch[key] = value.clone());
         Ok(run.drive(agent, surroundings, Cue { launch, ..cue }, interrupt).await)
     }
 

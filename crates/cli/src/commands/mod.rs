@@ -2,6 +2,7 @@
 
 mod approve;
 mod balance;
+mod batch;
 mod config;
 mod demo;
 mod diff;
@@ -57,6 +58,8 @@ pub(crate) enum Command {
     Approve(approve::Approve),
     /// Refuse the waiting call, and go on
     Deny(approve::Deny),
+    /// Run many tasks side by side, under one total cap
+    Batch(batch::RunBatch),
     /// Show what a task can cost, before spending anything
     Estimate(estimate::EstimateTask),
     /// List or remove runs
@@ -95,6 +98,7 @@ impl Command {
             Self::Resume(command) => command.execute(app).await,
             Self::Approve(command) => command.execute(app).await,
             Self::Deny(command) => command.execute(app).await,
+            Self::Batch(command) => command.execute(app).await,
             Self::Estimate(command) => command.execute(app).await,
             Self::Runs(command) => command.execute(app).await,
             Self::Show(command) => command.execute(app).await,
