@@ -1,4 +1,4 @@
-//! Reads the `.env` files at the top of a workspace. It passes over what it cannot read: they are other programs' files.
+//! Reads a workspace's `.env` files. They belong to other programs, so it passes over what it cannot read.
 
 use std::fs::{self, File};
 use std::io::Read;
@@ -6,19 +6,28 @@ use std::path::{Path, PathBuf};
 
 const LARGEST_FILE: u64 = 1_000_000;
 const MOST_FILES: usize = 32;
+const MOST_FOLDERS: usize = 100;
 
 /// Files with these endings are committed, and hold placeholders.
 const SAMPLES: &[&str] = &[".example", ".sample", ".template", ".dist"];
 
-/// The names and values in `.env`, `.env.*` and `.envrc`.
+/// The names and values in `.env`, `.env.*` and `.envrc`, and in the `.env` of each folder at the top.
 pub(crate) fn entries(workspace: &Path) -> Vec<(String, String)> {
     let is_wanted = |name: &str| {
         (name == ".env" || name == ".envrc" || name.starts_with(".env.")) && !SAMPLES.iter().any(|s| name.ends_with(s))
     };
-    let listed = fs::read_dir(workspace).into_iter().flatten().flatten();
-    let wanted = listed.filter(|entry| entry.file_name().to_str().is_some_and(is_wanted));
-    let mut files: Vec<PathBuf> = wanted.map(|entry| entry.path()).filter(|path| path.is_file()).collect();
+    let (mut files, mut nested) = (Vec::new(), Vec::new());
+    for entry in fs::read_dir(workspace).into_iter().flatten().flatten() {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            nested.push(entry.path().join(".env"));
+        } else if entry.file_name().to_str().is_some_and(is_wanted) {
+            files.push(entry.path());
+        }
+    }
     files.sort();
+    nested.sort();
+    files.extend(nested.into_iter().take(MOST_FOLDERS));
+    files.retain(|path| path.is_file());
     let read = |path: &PathBuf| {
         let mut bytes = Vec::new();
         File::open(path).ok()?.take(LARGEST_FILE).read_to_end(&mut bytes).ok()?;

@@ -89,6 +89,8 @@ fn env_files_are_read_as_people_save_them() {
     let content = "\u{feff}A_KEY=first-0123456789 # note\r\n\r\nexport B_TOKEN = \"second\\n0123456789\"\r\nOPEN_KEY='never-closed-0123\r\n\
         C_KEY='third-0123456789\r\nfourth-0123456789'\r\n# OLD_KEY=fifth-0123456789\r\nNAME=plain-0123456789\r\nD_PASS=abc";
     fs::write(folder.path().join(".env.local"), content).unwrap();
+    fs::create_dir(folder.path().join("server")).unwrap();
+    fs::write(folder.path().join("server/.env"), format!("E_KEY={LONG}")).unwrap();
     fs::write(folder.path().join(".env.example"), "A_KEY=put-your-key-here").unwrap();
     let guard = Guard::new(&Host { workspace: folder.path().into(), ..Host::default() }, &[], Vec::new()).unwrap();
     let masked = guard.mask(content);
@@ -97,6 +99,7 @@ fn env_files_are_read_as_people_save_them() {
         "{masked}"
     );
     assert_eq!(guard.mask("first-0123456789 second\n0123456789"), "[masked:A_KEY] [masked:B_TOKEN]");
+    assert_eq!(guard.mask(LONG), "[masked:E_KEY]");
     assert_eq!(guard.mask("plain-0123456789 put-your-key-here"), "plain-0123456789 put-your-key-here");
 }
 

@@ -42,6 +42,9 @@ pub fn factory() -> Factory<Vec<Arc<dyn Tool>>> {
         });
         let mut all = from_file.transpose()?.unwrap_or_default();
         all.append(&mut table(entries)?);
+        if all.is_empty() {
+            return Err(Error::new("its `file` has no entries"));
+        }
         Ok(vec![Lookup(all).offer()])
     })
 }
@@ -65,9 +68,10 @@ fn table(entries: impl IntoIterator<Item = (String, Value)>) -> Result<BTreeMap<
     Ok(table)
 }
 
-/// Through upper case, so that `ß` meets `SS`.
+/// Through upper case, so that `ß` meets `SS`, and composed, since macOS may write `é` as two characters.
 fn fold(key: &str) -> String {
-    key.split_whitespace().collect::<Vec<_>>().join(" ").to_uppercase().to_lowercase()
+    let key = key.split_whitespace().collect::<Vec<_>>().join(" ").to_uppercase().to_lowercase();
+    icu_normalizer::ComposingNormalizerBorrowed::new_nfc().normalize(&key).into_owned()
 }
 
 struct Lookup(BTreeMap<String, String>);
@@ -100,7 +104,6 @@ impl Lookup {
         let mut near: Vec<_> = around.map(|(known, _)| (strsim::sorensen_dice(&key, &start(known)), known)).collect();
         near.sort_by(|one, other| other.0.total_cmp(&one.0).then(one.1.cmp(other.1)));
         let near: Vec<&str> = near.iter().take(MOST_SUGGESTIONS).map(|(_, known)| known.as_str()).collect();
-        let error = Error::new(format!("no entry for `{key}`"));
-        if near.is_empty() { error } else { error.hint(format!("the nearest keys are `{}`", near.join("`, `"))) }
+        Error::new(format!("no entry for `{key}`")).hint(format!("the nearest keys are `{}`", near.join("`, `")))
     }
 }

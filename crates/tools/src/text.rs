@@ -31,10 +31,15 @@ fn lossy(bytes: Vec<u8>) -> String {
     String::from_utf8(bytes).unwrap_or_else(|fault| String::from_utf8_lossy(fault.as_bytes()).into_owned())
 }
 
+/// Tabs, line ends, bells and escapes are not counted, since terminal output is full of them.
+fn is_control(byte: &u8) -> bool {
+    matches!(byte, 0..=6 | 14..=26 | 28..=31)
+}
+
 /// Whether the data starts with more control codes than any text has. NUL between names, as from `-print0`, passes.
 pub(crate) fn is_binary(bytes: &[u8]) -> bool {
     let sample = &bytes[..bytes.len().min(SAMPLE_BYTES)];
-    let controls = sample.iter().filter(|byte| matches!(byte, 1..=6 | 14..=26 | 28..=31)).count();
+    let controls = sample.iter().filter(|byte| **byte != 0 && is_control(byte)).count();
     let has_nul = sample.contains(&0);
     let is_utf8 = str::from_utf8(sample).err().is_none_or(|fault| fault.error_len().is_none());
     (has_nul && (!is_utf8 || sample.windows(3).any(|three| three == [0; 3]))) || controls > (sample.len() / 32).max(3)
@@ -60,16 +65,29 @@ fn after_gap(text: String, screen: &dyn Screen) -> String {
     text
 }
 
+/// Puts a note in the place of binary data, and keeps the lines of text before and after it.
+fn without_binary(stream: Captured) -> Captured {
+    let Captured { head, dropped_bytes, tail } = &stream;
+    if memchr::memchr(0, head).is_none() && str::from_utf8(head).is_ok() {
+        return stream;
+    }
+    let Some(first) = head.iter().position(is_control) else { return stream };
+    let first = str::from_utf8(&head[..first]).map_or_else(|fault| fault.valid_up_to(), str::len);
+    let start = memchr::memrchr(b'\n', &head[..first]).map_or(0, |feed| feed + 1);
+    let ending = if *dropped_bytes == 0 { head } else { tail };
+    let last = ending.iter().rposition(is_control).filter(|_| is_binary(&head[start..]));
+    let Some(last) = last else { return stream };
+    let end = memchr::memchr(b'\n', &ending[last..]).map_or(ending.len(), |feed| last + feed + 1);
+    let end = if str::from_utf8(&ending[end..]).is_ok() { end } else { ending.len() };
+    let size = (head.len() + tail.len() - start - (ending.len() - end)) as u64 + dropped_bytes;
+    let note = format!("[{size} bytes of binary data; pipe it through `od -c` or `strings` to look at it]\n");
+    Captured { head: [&head[..start], note.as_bytes(), &ending[end..]].concat(), ..Captured::default() }
+}
+
 /// A stream as text of at most `largest` bytes.
 pub(crate) fn from_stream(stream: Captured, largest: usize, screen: &dyn Screen) -> ToolOutput {
-    let Captured { mut head, dropped_bytes, mut tail } = stream;
+    let Captured { head, dropped_bytes, tail } = without_binary(stream);
     let size = (head.len() + tail.len()) as u64 + dropped_bytes;
-    if is_binary(&head) {
-        return format!("[{size} bytes of binary data; pipe it through `od -c` or `strings` to look at it]\n").into();
-    }
-    if dropped_bytes == 0 {
-        head.append(&mut tail);
-    }
     let [head, tail] = [head, tail].map(readable);
     let (mut text, tail) = match dropped_bytes {
         0 if head.len() <= largest => return head.into(),

@@ -102,11 +102,11 @@ impl Search<'_> {
         self.walk.run(self.stop, || {
             let mut builder = SearcherBuilder::new();
             builder.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(LONGEST_LINE));
-            let mut searchers = [false, true].map(|counts_lines| builder.line_number(counts_lines).build());
+            let mut searcher = builder.build();
             let matcher = matcher.clone();
             move |entry: &ignore::DirEntry| {
                 if entry.file_type().is_some_and(|kind| kind.is_file())
-                    && let Err(fault) = self.file(entry.path(), &matcher, &mut searchers)
+                    && let Err(fault) = self.file(entry.path(), &matcher, &mut searcher)
                 {
                     let failure = format!("{}: {fault}", self.walk.name(entry.path()));
                     let failed = &mut crate::lock(&self.found).failed;
@@ -117,16 +117,20 @@ impl Search<'_> {
         crate::lock(&self.found).report(room)
     }
 
-    fn file(&self, path: &Path, matcher: &RegexMatcher, [quick, careful]: &mut [Searcher; 2]) -> io::Result<()> {
+    fn file(&self, path: &Path, matcher: &RegexMatcher, searcher: &mut Searcher) -> io::Result<()> {
         if self.comes_too_late(path) {
             return Ok(());
         }
         // Most files do not match, and a plain open settles that. What is shown is read through the workspace,
         // which holds even if a background job has put a link in the file's way since the walk saw it.
         let plain = File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)?;
-        let mut any = AnyMatch(false);
-        quick.search_reader(matcher, Stoppable(plain, self.stop), &mut any)?;
-        if !any.0 {
+        let mut has_match = false;
+        let stop_at_first = Bytes(|_, _| {
+            has_match = true;
+            Ok(false)
+        });
+        searcher.search_reader(matcher, Stoppable(plain, self.stop), stop_at_first)?;
+        if !has_match {
             return Ok(());
         }
         let file = self.walk.workspace.open(path).map_err(io::Error::other)?;
@@ -135,7 +139,7 @@ impl Search<'_> {
             lines.push((number, self.excerpt(line, matcher)));
             Ok(lines.len() <= MOST_MATCHES)
         });
-        careful.search_reader(matcher, Stoppable(file, self.stop), keep)?;
+        searcher.search_reader(matcher, Stoppable(file, self.stop), keep)?;
         let name = self.walk.name(path);
         let found = &mut crate::lock(&self.found).lines;
         found.extend(
@@ -182,16 +186,5 @@ impl Found {
             text::note(&mut report, format_args!("not every file could be searched: {failure}"));
         }
         report
-    }
-}
-
-struct AnyMatch(bool);
-
-impl grep_searcher::Sink for AnyMatch {
-    type Error = io::Error;
-
-    fn matched(&mut self, _: &Searcher, _: &grep_searcher::SinkMatch) -> io::Result<bool> {
-        self.0 = true;
-        Ok(false)
     }
 }

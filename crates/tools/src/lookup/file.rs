@@ -41,12 +41,19 @@ fn columns(text: &str) -> Result<Entries, Error> {
     let mut furthest = 0;
     for delimiter in *b"\t;," {
         match pairs(text, delimiter) {
+            Ok(entries) if entries.first().is_some_and(is_swapped_header) => {
+                return Err(Error::new("its header puts the value first").hint("put the key in the first column"));
+            }
             Ok(entries) => return Ok(entries),
             Err(line) => furthest = furthest.max(line),
         }
     }
     let error = Error::new(format!("line {furthest} is not a key and a value"));
     Err(error.hint("keep two columns, and quote a value that holds the separator"))
+}
+
+fn is_swapped_header((first, second): &(String, Value)) -> bool {
+    first.eq_ignore_ascii_case("value") && second.as_str().is_some_and(|second| second.eq_ignore_ascii_case("key"))
 }
 
 /// The rows, or the line of the first that is no pair.

@@ -9,7 +9,7 @@ use super::*;
 use crate::testing::{built, host_of, output, refusal, seeded};
 
 fn tool() -> Arc<dyn Tool> {
-    let entries = json!({"hours in a day": 24, "Часов в сутках": "24", "Straße": "street", "days in a week": "7"});
+    let entries = json!({"hours in a day": 24, "Часов в сутках": "24", "Straße": "street", "cafe\u{301}": "open", "days in a week": "7"});
     built(factory(), json!({"entries": entries}), &Host::default(), "lookup")
 }
 
@@ -27,7 +27,9 @@ fn from_file(name: &str, content: impl AsRef<[u8]>) -> Result<Arc<dyn Tool>, Str
 
 #[test]
 fn letter_case_spaces_and_quotes_do_not_count() {
-    for (key, want) in [(" Hours  in a DAY\n", "24"), ("\"часов В сутках\"", "24"), ("STRASSE", "street")] {
+    for (key, want) in
+        [(" Hours  in a DAY\n", "24"), ("\"часов В сутках\"", "24"), ("STRASSE", "street"), ("CAFÉ", "open")]
+    {
         assert_eq!(look(&*tool(), key).as_deref(), Ok(want));
     }
 }
@@ -66,6 +68,8 @@ fn a_faulty_table_is_refused_with_its_place() {
         ("a.json", b"{\"a\": {}}", "`a` is no text"),
         ("a.json", b"{\n\"a\"", "line 2"),
         ("a.txt", b"", ".toml"),
+        ("a.csv", b"", "no entries"),
+        ("a.csv", b"Value,Key\n1,a\n", "first column"),
     ] {
         let error = from_file(name, content).err().unwrap();
         assert!(error.contains(want), "{error}");

@@ -78,6 +78,11 @@ fn only_a_command_that_calls_sleep_is_polling() {
 fn binary_data_becomes_a_note_and_odd_text_stays_text() {
     assert!(whole(&(0..=255).collect::<Vec<u8>>()).starts_with("[256 bytes of binary data"));
     assert!(whole(&[0; 100]).starts_with("[100 bytes of binary data"));
+    assert!(whole(b"\x89PNG\r\n\x1a\n\0\0\0\n\xae").starts_with("[13 bytes of binary data"));
+    let amid_text = whole(b"before\n\x7fELF\x02\0\0\0\n\xff\x01\nafter\n");
+    assert!(amid_text.starts_with("before\n[12 bytes of binary") && amid_text.ends_with("]\nafter\n"), "{amid_text}");
+    let flood = Captured { head: vec![0; 100], dropped_bytes: 800, tail: vec![0; 100] };
+    assert!(result_of(flood).text.starts_with("[1000 bytes of binary data"));
     assert_eq!(whole(b"a.txt\0b.txt\0"), "a.txt\nb.txt\n");
     assert_eq!(whole(b"caf\xe9 \x1b[1mbold\x1b[0m\n"), "caf\u{fffd} \x1b[1mbold\x1b[0m\n");
 }
