@@ -41,6 +41,7 @@ pub struct Agent {
 }
 
 /// A model and the way to it.
+#[derive(Clone)]
 pub struct Binding {
     /// What the core knows of it.
     pub profile: ModelProfile,

@@ -124,7 +124,7 @@ fn costs(bill: &Bill) -> String {
     figures.collect::<Vec<_>>().join(" · ")
 }
 
-fn verdict(status: Status, reason: Option<Reason>, detail: Option<&str>) -> String {
+pub(crate) fn verdict(status: Status, reason: Option<Reason>, detail: Option<&str>) -> String {
     let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
     format!("{status}{reason}{}", detail.map(|detail| format!(": {detail}")).unwrap_or_default())
 }
