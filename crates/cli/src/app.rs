@@ -13,6 +13,8 @@ pub(crate) struct App {
     pub config_home: PathBuf,
     /// The folder of the journal and all other data.
     pub data: PathBuf,
+    /// Knows which MCP servers have yet to end.
+    pub mcp: detent_mcp::Client,
 }
 
 impl App {
@@ -32,7 +34,7 @@ impl App {
                 (platform.config_dir().join("detent"), platform.data_dir().join("detent"))
             }
         };
-        Ok(Self { registry, env, config_home, data })
+        Ok(Self { registry, env, config_home, data, mcp: detent_mcp::Client::default() })
     }
 
     pub fn user_config(&self) -> PathBuf {

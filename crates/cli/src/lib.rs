@@ -40,6 +40,7 @@ pub fn registry() -> Registry {
 /// Runs the command line of this process with these adapters. Call it first in `main`, before any thread starts.
 pub fn run(registry: Registry) -> ExitCode {
     detent_sandbox::enter();
+    detent_mcp::enter();
     let cli = Cli::parse();
     terminal::log::init(cli.verbose);
     ExitCode::from(execute(cli, registry).unwrap_or_else(Failure::report))
@@ -49,6 +50,7 @@ fn execute(cli: Cli, registry: Registry) -> Result<u8, Failure> {
     let app = App::new(registry)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::new)?;
     let exit = runtime.block_on(cli.command.execute(&app));
+    runtime.block_on(app.mcp.finish());
     // A thread may still be waiting on a terminal or a slow disk.
     runtime.shutdown_background();
     exit

@@ -15,6 +15,7 @@ mod replay;
 mod resume;
 mod run;
 mod runs;
+mod serve;
 mod show;
 mod trust;
 mod undo;
@@ -80,6 +81,9 @@ pub(crate) enum Command {
     Undo(undo::Undo),
     /// Manage the documents and notes that runs can search
     Memory(memory::ManageMemory),
+    /// Offer the agents to other programs
+    #[command(subcommand)]
+    Serve(serve::Serve),
     /// List known models with their limits and prices
     Models(models::Models),
     /// Show each setting and where it comes from
@@ -109,6 +113,7 @@ impl Command {
             Self::Diff(command) => command.execute(app).await,
             Self::Undo(command) => command.execute(app).await,
             Self::Memory(command) => command.execute(app).await,
+            Self::Serve(command) => command.execute(app).await,
             Self::Models(command) => command.execute(app).await,
             Self::Config(command) => command.execute(app),
             Self::Trust(command) => command.execute(app),

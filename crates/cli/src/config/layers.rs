@@ -7,6 +7,7 @@ use config::{ConfigError, Environment, FileFormat, Format, Source, ValueKind};
 use detent_ports::Error;
 use detent_ports::settings::BadSetting;
 
+use super::mcp_file;
 use super::trust::{self, WORKSPACE_FILE};
 use crate::app::App;
 use crate::terminal::note;
@@ -51,6 +52,7 @@ impl Layers {
     /// Later wins: the user's file, the workspace's, the one that was named, the variables.
     pub fn load(app: &App, workspace: &Path, own: WorkspaceFile, named: Option<&Path>) -> Result<Self, Error> {
         let mut texts = Vec::from_iter(read_if_present(&app.user_config())?.map(|text| (app.user_config(), text)));
+        texts.extend(mcp_file::trusted(app, workspace, own, named));
         let own_file = workspace.join(WORKSPACE_FILE);
         let is_named = named.is_some_and(|named| named.canonicalize().ok() == own_file.canonicalize().ok());
         if own != WorkspaceFile::Ignored
@@ -135,6 +137,9 @@ fn variables(app: &App) -> Environment {
 }
 
 pub(crate) fn parse(path: &Path, text: &str) -> Result<config::Map<String, config::Value>, Error> {
+    if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
+        return mcp_file::parse(path, text);
+    }
     let place = path.display().to_string();
     FileFormat::Toml.parse(Some(&place), text).map_err(|fault| Error::new(fault.to_string().trim_end()).within(place))
 }

@@ -1,6 +1,7 @@
 //! The configuration: its tables, its layers and its schema. An adapter owns the settings of its own table.
 
 pub(crate) mod layers;
+mod mcp_file;
 pub(crate) mod money;
 pub(crate) mod provider;
 pub(crate) mod schema;
@@ -52,6 +53,8 @@ pub(crate) struct Config {
     pub approval: Policy,
     /// Checks on the task, calls, results and the answer.
     pub guardrails: Vec<detent_guard::Guardrail>,
+    /// MCP servers, by name. A trusted `.mcp.json` in the workspace adds to them.
+    pub mcp: BTreeMap<String, detent_mcp::Settings>,
     /// Documents and notes that outlast runs.
     pub memory: detent_memory::Settings,
     /// Where the journal is kept.

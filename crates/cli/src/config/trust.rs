@@ -9,6 +9,8 @@ use detent_ports::Error;
 
 /// The workspace's configuration file.
 pub(crate) const WORKSPACE_FILE: &str = "detent.toml";
+/// The workspace's list of MCP servers.
+pub(crate) const MCP_FILE: &str = ".mcp.json";
 
 /// An empty file, named after the exact content at that exact place, in a folder that no run can write.
 fn marker(data: &Path, file: &Path, content: &str) -> PathBuf {

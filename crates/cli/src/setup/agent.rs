@@ -29,7 +29,9 @@ impl Setup<'_> {
             return Err(self.locate(error, &["context", "tool_output_bytes"]));
         }
         let screen = self.screen(started)?;
-        let tools = self.enabled(self.tools(screen.clone())?)?;
+        let mut tools = self.tools(screen.clone())?;
+        let absent = self.add_mcp_tools(&mut tools, &screen, started).await?;
+        let tools = self.enabled(tools, &absent)?;
         Ok(Agent {
             models,
             system: self.system_prompt(&tools),
@@ -52,7 +54,7 @@ impl Setup<'_> {
     pub fn screen(&self, started: SystemTime) -> Result<Arc<dyn Screen>, Error> {
         let mut secrets: Vec<String> = self.key_variables().map(Into::into).collect();
         self.config.tools.tables.values().for_each(|table| passed_variables(table, &mut secrets));
-        let guard = Guard::new(&self.host, &secrets, self.config.guardrails.clone());
+        let guard = Guard::new(&self.with_mcp_secrets(&mut secrets), &secrets, self.config.guardrails.clone());
         Ok(Arc::new(guard.map_err(|error| self.locate(error, &["guardrails"]))?.started(started)))
     }
 
@@ -76,12 +78,14 @@ impl Setup<'_> {
         Ok(tools)
     }
 
-    fn enabled(&self, mut tools: ToolsOnOffer) -> Result<ToolsOnOffer, Error> {
+    /// `absent` is what the tools of left-out MCP servers would begin with.
+    fn enabled(&self, mut tools: ToolsOnOffer, absent: &[String]) -> Result<ToolsOnOffer, Error> {
         let Some(patterns) = &self.config.tools.enabled else { return Ok(tools) };
         let names = || tools.iter().map(|tool| tool.spec().name.as_str());
         // `lookup` is a tool even while it has no entries to offer.
         let is_known = |pattern: &str| pattern.contains('*') || names().chain(["lookup"]).any(|name| name == pattern);
-        if let Some(pattern) = patterns.iter().find(|pattern| !is_known(pattern)) {
+        let is_absent = |pattern: &str| absent.iter().any(|prefix| pattern.starts_with(prefix));
+        if let Some(pattern) = patterns.iter().find(|pattern| !is_known(pattern) && !is_absent(pattern)) {
             return Err(self.locate(unknown("tool", pattern, names()), &["tools", "enabled"]));
         }
         let is_enabled = |name: &str| patterns.iter().any(|pattern| matches(pattern, name));

@@ -1,6 +1,7 @@
 //! Turns the configuration into adapters.
 
 mod agent;
+mod mcp;
 mod memory;
 mod models;
 

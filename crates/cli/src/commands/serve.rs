@@ -1,0 +1,137 @@
+//! `detent serve`
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use clap::{Args, Subcommand};
+use detent_core::{Event, Status};
+use detent_mcp::{Endpoint, Job, Listing, Progress, Report, Runs, Transport};
+use detent_ports::{Approver, Decision, Error, Journal, Observer, Question, async_trait};
+use detent_runtime::{Cue, Run};
+
+use crate::app::App;
+use crate::failure::{Exit, SUCCESS, exit_code};
+use crate::session::{Flags, Front, Session};
+use crate::terminal::narrate::{self, Detail};
+use crate::terminal::signals::Signals;
+use crate::terminal::{clean, note};
+
+/// The one tool when no agent is configured.
+const DEFAULT_AGENT: &str = "agent";
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Serve {
+    /// Offer each configured agent as a tool to an MCP client, on stdin and stdout
+    Mcp(Mcp),
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Mcp {
+    /// Serve streamable HTTP on this port of 127.0.0.1 instead, and print the URL; 0 takes a free port
+    #[arg(long, value_name = "PORT")]
+    http: Option<u16>,
+    /// The variable that holds the secret end of that URL [default: a random secret]
+    #[arg(long, value_name = "NAME", requires = "http")]
+    secret_env: Option<String>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Serve {
+    pub async fn execute(self, app: &App) -> Exit {
+        let Self::Mcp(Mcp { http, secret_env, flags }) = self;
+        let team = Team::new(app, flags)?;
+        let mut signals = Signals::listen()?;
+        let transport = match http {
+            Some(port) => Transport::Http(listen(app, port, secret_env).await?),
+            None => Transport::Stdio,
+        };
+        let mut was_signalled = false;
+        let stop = async {
+            signals.next().await;
+            was_signalled = true;
+        };
+        detent_mcp::serve(&team, transport, stop).await?;
+        Ok(if was_signalled { exit_code(Status::Interrupted, signals.last()) } else { SUCCESS })
+    }
+}
+
+async fn listen(app: &App, port: u16, variable: Option<String>) -> Result<Endpoint, Error> {
+    let value = |name| app.env.get(name).ok_or_else(|| Error::new(format!("`--secret-env`: `{name}` is not set")));
+    let secret = variable.as_ref().map(value).transpose()?;
+    let endpoint = Endpoint::bind(port, secret.map(String::as_str)).await?;
+    let url = match secret.zip(variable.as_ref()) {
+        Some((secret, name)) => endpoint.url().replace(secret, &format!("${{{name}}}")),
+        None => endpoint.url(),
+    };
+    note(&format!("listening on {url}"));
+    Ok(endpoint)
+}
+
+/// The agents on offer. Each call sets up its own tools, so no MCP server starts before a run or outlives it.
+struct Team<'a> {
+    members: Vec<(Listing, Session<'a>)>,
+    journal: Arc<dyn Journal>,
+    /// No call may start a program that an earlier one changed.
+    started: SystemTime,
+}
+
+impl<'a> Team<'a> {
+    fn new(app: &'a App, flags: Flags) -> Result<Self, Error> {
+        let plain = flags.clone().session(app)?;
+        let journal = plain.setup.journal()?;
+        let description = format!(
+            "Hands a task to an agent that works on its own in {}, and returns its answer.",
+            plain.setup.host.workspace.display()
+        );
+        let members = vec![(Listing { name: DEFAULT_AGENT.into(), description }, plain)];
+        members.iter().try_for_each(|(_, session)| session.chain(false).map(drop))?;
+        Ok(Self { members, journal, started: SystemTime::now() })
+    }
+}
+
+impl Runs for Team<'_> {
+    fn agents(&self) -> Vec<Listing> {
+        self.members.iter().map(|(listing, _)| listing.clone()).collect()
+    }
+
+    async fn run(&self, Job { agent: name, task, progress, mut interrupt }: Job) -> Result<Report, Error> {
+        let (_, session) = self.members.iter().find(|(listing, _)| listing.name == name).expect("a listed agent");
+        let agent = tokio::select! {
+            biased;
+            () = &mut interrupt => return Err(Error::new("the call was interrupted before its run started")),
+            agent = session.agent(self.started) => Arc::new(agent?),
+        };
+        let run = Run::create(&self.journal, None).await.map_err(Error::new)?;
+        let caller = Arc::new(Caller(progress));
+        let front = Front { approver: caller.clone(), observer: caller };
+        let summary = session.perform(run, agent, Cue::saying(Some(task)), front, interrupt).await?;
+
+        let ending = format!("run {} {}", summary.run, narrate::ending(&summary));
+        note(&format!("{name}: {ending}"));
+        let text = match summary.answer.as_deref().unwrap_or_default() {
+            answer if summary.status == Status::Answered => answer.into(),
+            "" => ending,
+            partial => format!("{ending}\n\nSo far:\n{partial}"),
+        };
+        Ok(Report { text, summary })
+    }
+}
+
+/// The client, which hears of each step. It is a model as often as not, so it decides no call: the run parks.
+struct Caller(Progress);
+
+impl Observer for Caller {
+    fn event(&self, event: &Event) {
+        if let Some(lines) = narrate::event(event, Detail::Brief) {
+            self.0.say(clean::text(lines.trim()));
+        }
+    }
+}
+
+#[async_trait]
+impl Approver for Caller {
+    async fn decide(&self, _: Question) -> Option<Decision> {
+        None
+    }
+}
