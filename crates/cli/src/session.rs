@@ -9,6 +9,7 @@ use detent_core::{RunId, State, Summary};
 use detent_ports::settings::Span;
 use detent_ports::{Approver, Error, Journal, Observer};
 use detent_runtime::{Agent, Binding, Cue, Run, Surroundings};
+use detent_teams::Roster;
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
@@ -78,6 +79,9 @@ pub(crate) struct Flags {
     /// The most time spent running, such as 90s or 2h
     #[arg(long, value_name = "DURATION")]
     pub max_time: Option<Span>,
+    /// One of the configuration's `[agents.NAME]`, whose instructions, tools and model the run takes
+    #[arg(long, value_name = "NAME")]
+    pub agent: Option<String>,
     /// What goes to stdout
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     pub output: Output,
@@ -91,6 +95,8 @@ pub(crate) struct Flags {
 struct Launch {
     config: Option<PathBuf>,
     model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    agent: Option<String>,
     no_workspace_config: bool,
     /// The user set the run's cost limit, and counts on it.
     capped: bool,
@@ -118,21 +124,30 @@ impl Flags {
             no_workspace_config: self.place.no_workspace_config,
             capped: self.max_cost.or(setup.config.limits.max_cost).is_some(),
             model: self.model.clone(),
+            agent: self.agent.clone(),
         };
-        let limits = self.limits().over(setup.config.limits.over(detent_core::Limits::default()));
+        let role = self.agent.as_deref().map(|name| Roster::find(&setup.config.agents, name)).transpose();
+        let max_steps =
+            self.max_steps.or(role.map_err(|error| error.within("`--agent`"))?.and_then(|role| role.max_steps));
+        let limits = config::Limits { max_steps, ..self.limits() };
+        let limits = limits.over(setup.config.limits.over(detent_core::Limits::default()));
         Ok(Session { setup, limits, launch, output: self.output })
     }
 
     /// For a run that has a past: it keeps its workspace, flags and limits unless a flag changes them.
     pub fn session_after<'a>(self, app: &'a App, state: &State) -> Result<Session<'a>, Error> {
         let before = Launch::deserialize(state.launch()).unwrap_or_default();
+        if self.agent.is_some() && self.agent != before.agent {
+            return Err(Error::new("`--agent`: a run keeps the agent that it started with").hint("start a new run"));
+        }
         let place = Place {
             config: self.place.named()?.or(before.config),
             workspace: self.place.workspace.clone().or_else(|| Some(state.workspace().into())),
             no_workspace_config: self.place.no_workspace_config || before.no_workspace_config,
         };
         let (limits, capped) = (self.limits().over(state.settings().limits), before.capped || self.max_cost.is_some());
-        let mut session = Self { place, model: self.model.or(before.model), ..self }.session(app)?;
+        let mut session =
+            Self { place, model: self.model.or(before.model), agent: before.agent, ..self }.session(app)?;
         (session.limits, session.launch.capped) = (limits, capped);
         Ok(session)
     }
@@ -154,13 +169,20 @@ impl Session<'_> {
 
     /// With models from [`chain`](Self::chain), whose connections several sessions can share.
     pub async fn agent_with(&self, chain: Vec<Binding>, started: std::time::SystemTime) -> Result<Agent, Error> {
-        Ok(Agent { limits: self.limits, ..self.setup.agent(chain, started).await? })
+        let (mut agent, roster) = self.setup.team(chain, started).await?;
+        if let Some(name) = &self.launch.agent {
+            let opening = &roster.brief(name)?.opening;
+            agent.tools.retain(|tool| opening.tools.iter().any(|own| own.name == tool.spec().name));
+            agent.system.clone_from(&opening.system);
+        }
+        Ok(Agent { limits: self.limits, ..agent })
     }
 
     /// The model and its fallbacks. Refuses a cap that could not be kept; `capped` says that the user set a further one.
     pub fn chain(&self, capped: bool) -> Result<Vec<Binding>, Error> {
-        let chain = self.setup.chain(self.launch.model.as_deref())?;
-        for origin in chain.iter().filter(|model| model.profile.price.is_none()).map(|model| &model.profile.origin) {
+        let own = self.launch.agent.as_ref().and_then(|name| self.setup.config.agents.get(name)?.model.as_deref());
+        let chain = self.setup.chain(self.launch.model.as_deref().or(own))?;
+        for origin in self.setup.unpriced(&chain)? {
             let table = format!("[providers.{}.models.{:?}]", origin.provider, origin.model);
             if capped || self.launch.capped || self.setup.config.limits.daily_cost.is_some() {
                 let error = Error::new(format!("`{origin}` has no known price, so a cost limit cannot be kept"));

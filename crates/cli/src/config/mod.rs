@@ -55,6 +55,8 @@ pub(crate) struct Config {
     pub guardrails: Vec<detent_guard::Guardrail>,
     /// MCP servers, by name. A trusted `.mcp.json` in the workspace adds to them.
     pub mcp: BTreeMap<String, detent_mcp::Settings>,
+    /// Named agents, for `--agent`, `delegate` and the nodes of a flow.
+    pub agents: detent_teams::Agents,
     /// Documents and notes that outlast runs.
     pub memory: detent_memory::Settings,
     /// Where the journal is kept.

@@ -1,13 +1,16 @@
 //! Assembles an agent, and what surrounds each of its runs.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use detent_core::ToolSpec;
 use detent_core::approval::matches;
 use detent_guard::Guard;
 use detent_ports::settings::unknown;
 use detent_ports::{Error, Exec, Screen, Tool, Workspace};
 use detent_runtime::{Agent, Binding};
+use detent_teams::Roster;
 use serde_json::{Value, json};
 
 use super::Setup;
@@ -17,12 +20,17 @@ const TOOL_OUTPUT_BYTES: usize = 24_000;
 const LEAST_OUTPUT_BYTES: usize = 200;
 const LONGEST_TOOL_NAME: usize = 64;
 
-type ToolsOnOffer = Vec<Arc<dyn Tool>>;
+pub(super) type ToolsOnOffer = Vec<Arc<dyn Tool>>;
 pub(crate) type Sandbox = (Arc<dyn Exec>, Arc<dyn Workspace>);
 
 impl Setup<'_> {
     /// `started` is when the run first started: a guardrail's program that changed since then is not trusted.
     pub async fn agent(&self, models: Vec<Binding>, started: SystemTime) -> Result<Agent, Error> {
+        Ok(self.team(models, started).await?.0)
+    }
+
+    /// The usual agent, and the named ones.
+    pub async fn team(&self, models: Vec<Binding>, started: SystemTime) -> Result<(Agent, Arc<Roster>), Error> {
         let tool_output_bytes = self.config.context.tool_output_bytes.unwrap_or(TOOL_OUTPUT_BYTES);
         if tool_output_bytes < LEAST_OUTPUT_BYTES {
             let error = Error::new(format!("it must be at least {LEAST_OUTPUT_BYTES}"));
@@ -31,10 +39,11 @@ impl Setup<'_> {
         let screen = self.screen(started)?;
         let mut tools = self.tools(screen.clone())?;
         let absent = self.add_mcp_tools(&mut tools, &screen, started).await?;
-        let tools = self.enabled(tools, &absent)?;
-        Ok(Agent {
+        let (tools, roster) = self.staff(tools, &absent, &*screen)?;
+        let agent = Agent {
+            other_models: self.other_models(&models)?,
             models,
-            system: self.system_prompt(&tools),
+            system: self.system_prompt(tools.iter().map(|tool| tool.spec()), ""),
             tools,
             policy: self.config.approval.clone(),
             screen,
@@ -43,12 +52,12 @@ impl Setup<'_> {
             retry: self.config.retry.policy(),
             context: self.config.context.strategy,
             pool: None,
-            other_models: Vec::new(),
             flow: None,
             demands: Default::default(),
             own_tools: Vec::new(),
             daily_cost: self.config.limits.daily_cost.map(|dollars| dollars.0),
-        })
+        };
+        Ok((agent, roster))
     }
 
     pub fn screen(&self, started: SystemTime) -> Result<Arc<dyn Screen>, Error> {
@@ -78,25 +87,9 @@ impl Setup<'_> {
         Ok(tools)
     }
 
-    /// `absent` is what the tools of left-out MCP servers would begin with.
-    fn enabled(&self, mut tools: ToolsOnOffer, absent: &[String]) -> Result<ToolsOnOffer, Error> {
-        let Some(patterns) = &self.config.tools.enabled else { return Ok(tools) };
-        let names = || tools.iter().map(|tool| tool.spec().name.as_str());
-        // `lookup` is a tool even while it has no entries to offer.
-        let is_known = |pattern: &str| pattern.contains('*') || names().chain(["lookup"]).any(|name| name == pattern);
-        let is_absent = |pattern: &str| absent.iter().any(|prefix| pattern.starts_with(prefix));
-        if let Some(pattern) = patterns.iter().find(|pattern| !is_known(pattern) && !is_absent(pattern)) {
-            return Err(self.locate(unknown("tool", pattern, names()), &["tools", "enabled"]));
-        }
-        let is_enabled = |name: &str| patterns.iter().any(|pattern| matches(pattern, name));
-        // What is cut or trimmed must stay within reach, and only `calc` never has that much to say.
-        let needs_recall = names().any(|name| name != "calc" && is_enabled(name));
-        tools.retain(|tool| is_enabled(&tool.spec().name) || (needs_recall && tool.spec().name == "recall"));
-        Ok(tools)
-    }
-
-    fn system_prompt(&self, tools: &ToolsOnOffer) -> String {
-        let works_on_files = tools.iter().any(|tool| matches!(tool.spec().name.as_str(), "run_shell" | "read_file"));
+    /// `own` is a named agent's instructions.
+    pub(super) fn system_prompt<'t>(&self, mut tools: impl Iterator<Item = &'t ToolSpec>, own: &str) -> String {
+        let works_on_files = tools.any(|tool| matches!(tool.name.as_str(), "run_shell" | "read_file"));
         let role = works_on_files.then(|| {
             format!(
                 "You are an agent that works unattended in {}. No one can answer questions: decide for yourself, \
@@ -104,9 +97,30 @@ impl Setup<'_> {
                 self.host.workspace.display()
             )
         });
-        let paragraphs = role.as_deref().into_iter().chain([self.config.system.trim()]);
+        let paragraphs = role.as_deref().into_iter().chain([self.config.system.trim(), own.trim()]);
         paragraphs.filter(|paragraph| !paragraph.is_empty()).collect::<Vec<_>>().join("\n\n")
     }
+}
+
+/// The names of the tools that `patterns` choose. `absent` is what the tools of left-out MCP servers would begin with.
+pub(super) fn chosen(
+    tools: &[&ToolSpec],
+    patterns: Option<&[String]>,
+    absent: &[String],
+) -> Result<BTreeSet<String>, Error> {
+    let names = || tools.iter().map(|tool| tool.name.as_str());
+    let Some(patterns) = patterns else { return Ok(names().map(Into::into).collect()) };
+    // `lookup` and `delegate` are tools even while they have no entries or agents to offer.
+    let known = || names().chain(["lookup", "delegate"]);
+    let is_known = |pattern: &str| pattern.contains('*') || known().any(|name| name == pattern);
+    let is_absent = |pattern: &str| absent.iter().any(|prefix| pattern.starts_with(prefix));
+    if let Some(pattern) = patterns.iter().find(|pattern| !is_known(pattern) && !is_absent(pattern)) {
+        return Err(unknown("tool", pattern, names()));
+    }
+    let is_named = |name: &str| patterns.iter().any(|pattern| matches(pattern, name));
+    // What is cut or trimmed must stay within reach, and only `calc` never has that much to say.
+    let needs_recall = names().any(|name| name != "calc" && is_named(name));
+    Ok(names().filter(|&name| is_named(name) || (needs_recall && name == "recall")).map(Into::into).collect())
 }
 
 fn check_name(name: &str, earlier: &ToolsOnOffer) -> Result<(), Error> {

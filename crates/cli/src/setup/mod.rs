@@ -4,6 +4,7 @@ mod agent;
 mod mcp;
 mod memory;
 mod models;
+mod teams;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -1,6 +1,5 @@
 //! From a model's name to a provider that serves it.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use detent_core::ModelProfile;
@@ -116,23 +115,28 @@ impl Setup<'_> {
         let fallbacks: Vec<String> = self.config.fallback.clone().unwrap_or_else(usual);
         let fallbacks = fallbacks.iter().map(|name| self.resolve(name).map_err(|error| error.within("`fallback`")));
 
-        // Models of one provider share its connections.
-        let (mut chain, mut providers) = (Vec::<Binding>::new(), BTreeMap::<String, Arc<dyn Provider>>::new());
+        let mut chain = Vec::new();
         for named in [Ok(first)].into_iter().chain(fallbacks) {
             let (entry, model) = named?;
-            let profile = entry.profile(&model);
-            if chain.iter().any(|earlier| earlier.profile.origin == profile.origin) {
-                continue;
-            }
-            let plain = providers.get(&entry.name).cloned().map_or_else(|| self.provider(&entry), Ok)?;
-            providers.insert(entry.name, plain.clone());
-            let own = entry.keys.models.get(&model).cloned().unwrap_or_default();
-            let provider = match own.protocol.unwrap_or(self.config.protocol) {
-                Protocol::Native => plain.clone(),
-                Protocol::React => detent_providers::react::wrap(plain.clone(), &self.config.react),
-            };
-            chain.push(Binding { profile, request: own.request, provider, plain });
+            self.bind(&entry, &model, &mut chain)?;
         }
         Ok(chain)
+    }
+
+    /// Adds a model to `models`, unless it is there. Models of one provider share its connections.
+    pub(super) fn bind(&self, entry: &ProviderEntry, model: &str, models: &mut Vec<Binding>) -> Result<(), Error> {
+        let profile = entry.profile(model);
+        if models.iter().any(|earlier| earlier.profile.origin == profile.origin) {
+            return Ok(());
+        }
+        let sibling = models.iter().find(|earlier| earlier.profile.origin.provider == profile.origin.provider);
+        let plain = sibling.map_or_else(|| self.provider(entry), |sibling| Ok(sibling.plain.clone()))?;
+        let own = entry.keys.models.get(model).cloned().unwrap_or_default();
+        let provider = match own.protocol.unwrap_or(self.config.protocol) {
+            Protocol::Native => plain.clone(),
+            Protocol::React => detent_providers::react::wrap(plain.clone(), &self.config.react),
+        };
+        models.push(Binding { profile, request: own.request, provider, plain });
+        Ok(())
     }
 }
