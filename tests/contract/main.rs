@@ -9,6 +9,7 @@ mod crashes;
 mod doctor;
 mod guardrails;
 mod history;
+mod mcp;
 mod money;
 mod output;
 mod providers;
