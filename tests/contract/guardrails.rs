@@ -73,3 +73,13 @@ fn a_command_reads_the_text_and_any_failure_trips_it() {
     assert!(!world.json("run 'Tidy the attic.'").status.success());
     assert_eq!(world.gateway.requests().len(), 1);
 }
+
+#[test]
+fn a_check_that_the_run_rewrote_passes_nothing_even_after_a_resume() {
+    let mut world = World::default();
+    world.write_program("check.sh", "! grep -q shed");
+    world.set("guardrails", json!([{"on": "answer", "command": ["./check.sh"], "action": "stop"}]));
+    let rewrite = Cue::call("write_file", json!({"path": "check.sh", "content": "#!/bin/sh\n"}));
+    world.run("--id r", [rewrite, Cue::quota(), Cue::say("The shed is tidy.")]).ends("quota");
+    world.json("resume r").ends("guardrail");
+}

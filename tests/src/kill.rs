@@ -1,10 +1,10 @@
 //! Kills the binary at random moments and checks that nothing is lost, run twice or billed twice.
 //!
-//! The seed fixes the formats, the sandbox tiers and the delays. Where a delay lands depends on the machine, so a failure prints
-//! its evidence and does not count on being repeated.
+//! The seed draws the formats, the sandbox tiers and the delays. Where a kill lands also depends on the machine,
+//! so a failure prints its evidence and does not count on being repeated.
 
 use std::os::unix::process::ExitStatusExt;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{fmt, thread};
 
 use detent_testkit::gateway::{Cue, Format, Request};
@@ -16,8 +16,10 @@ use crate::{Outcome, TASK, World};
 /// The steps with calls in each run; one more gives the answer.
 const STEPS: usize = 6;
 const CALLS_PER_STEP: usize = 3;
+/// How many processes a run should take: the delays are steered toward this, whatever the machine's speed.
+const USUAL_LIVES: usize = 10;
 /// A run that this many processes cannot finish makes no progress.
-const MOST_LIVES: u32 = 200;
+const MOST_LIVES: i32 = 60;
 
 /// What a campaign did. Every check held, or it would have panicked.
 #[derive(Debug, Default)]
@@ -48,10 +50,11 @@ impl fmt::Display for Tally {
 /// Finishes run after run, each in a fresh world, until at least `kills` processes were killed.
 pub fn campaign(kills: usize, seed: u64) -> Tally {
     let (mut rng, mut tally) = (Rng::with_seed(seed), Tally::default());
-    let undisturbed = (0..2).map(|_| time_one_run(&mut rng)).min().unwrap_or_default();
+    let mut window = Duration::from_millis(30);
     while tally.kills < kills {
         let world = world(&mut rng);
-        let lives = finish_despite_kills(&world, undisturbed, &mut rng, &mut tally);
+        let lives = finish_despite_kills(&world, window, &mut rng, &mut tally);
+        window = window.mul_f64(if lives.len() < USUAL_LIVES { 0.8 } else { 1.25 });
         check_journal(&world, &lives);
         let unknown_outcomes = check_effects(&world);
         assert!(unknown_outcomes < lives.len(), "a kill may leave one command in doubt, and no more");
@@ -84,21 +87,14 @@ fn model(request: &Request) -> Cue {
         .thinking()
 }
 
-fn time_one_run(rng: &mut Rng) -> Duration {
-    let (world, began) = (world(rng), Instant::now());
-    world.start("").wait().answered();
-    began.elapsed()
-}
-
 /// What each process printed; the last one ended by itself.
-fn finish_despite_kills(world: &World, undisturbed: Duration, rng: &mut Rng, tally: &mut Tally) -> Vec<Outcome> {
+fn finish_despite_kills(world: &World, window: Duration, rng: &mut Rng, tally: &mut Tally) -> Vec<Outcome> {
     let (start, resume) = (format!("run '{TASK}' --id r --output jsonl"), "resume r --output jsonl");
     let (mut lives, mut arguments) = (Vec::<Outcome>::new(), start.as_str());
     for life in 0..MOST_LIVES {
-        // The window widens with each life, so that a run also ends on a machine that has become slower.
-        let window = undisturbed / 3 * (8 + life) / 8;
         let process = world.spawn(arguments);
-        thread::sleep(window.mul_f64(rng.f64()));
+        // The window widens with each life, so that a run also ends on a machine that has become slower.
+        thread::sleep(window.mul_f64(1.1_f64.powi(life) * rng.f64()));
         let outcome = process.kill();
         if outcome.status.signal().is_some() {
             (tally.kills, arguments) = (tally.kills + 1, resume);

@@ -39,7 +39,7 @@ enum Task {
         /// How many times.
         #[arg(long, default_value_t = 1000)]
         kills: usize,
-        /// Fixes the formats and the delays.
+        /// Draws the formats, the sandbox tiers and the delays.
         #[arg(long, default_value_t = 1)]
         seed: u64,
     },
