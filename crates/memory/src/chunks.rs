@@ -7,7 +7,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-/// About what small embedding models read of a text.
+/// About what small embedding models read of a text, counted by [`weight`].
 const MOST_CHARS: usize = 1000;
 /// A chunk that is cut for its size has at least this much, unless it ends where a long line begins.
 const LEAST_CHARS: usize = 300;
@@ -26,7 +26,7 @@ pub(crate) struct Chunk {
 /// A line that is not blank, or a part of a long one.
 struct Piece {
     bytes: Range<usize>,
-    /// The characters in the text before its start and its end.
+    /// The weight of the text before its start and its end.
     chars: Range<usize>,
     line: u32,
     seam: Seam,
@@ -103,7 +103,7 @@ fn pieces(text: &str, is_markdown: bool) -> Vec<Piece> {
         while !rest.is_empty() {
             let part;
             (part, rest) = rest.split_at(part_length(rest));
-            let (bytes, chars) = (byte..byte + part.len(), char..char + part.chars().count());
+            let (bytes, chars) = (byte..byte + part.len(), char..char + part.chars().map(weight).sum::<usize>());
             (byte, char) = (bytes.end, chars.end);
             if !part.trim().is_empty() {
                 pieces.push(Piece { bytes, chars, line: number, seam, heading: heading.take() });
@@ -118,9 +118,19 @@ fn pieces(text: &str, is_markdown: bool) -> Vec<Piece> {
 /// The bytes of a line that go into one piece: all, or up to the end of a sentence, or of a word. A long line
 /// goes in halves of a chunk, so that it can still join its heading.
 fn part_length(line: &str) -> usize {
-    let Some((limit, _)) = line.char_indices().nth(MOST_CHARS / 2) else { return line.len() };
+    let mut so_far = 0;
+    let is_past_limit = |letter| {
+        so_far += weight(letter);
+        so_far > MOST_CHARS / 2
+    };
+    let Some(limit) = line.find(is_past_limit) else { return line.len() };
     let ends = [". ", "? ", "! ", "。", " "].map(|end| line[..limit].rfind(end).map(|at| at + end.len()));
     ends[..4].iter().flatten().max().copied().or(ends[4]).unwrap_or(limit)
+}
+
+/// A Chinese, Japanese or Korean character says about as much as three letters, and takes as many tokens.
+fn weight(letter: char) -> usize {
+    if letter >= '\u{3000}' { 3 } else { 1 }
 }
 
 fn heading_level(line: &str) -> Option<usize> {
@@ -187,11 +197,11 @@ mod tests {
 
         #[test]
         fn chunks_are_small_lose_nothing_and_lie_on_their_lines(
-            text in "(\n|\n\n|# |```|---|===|  |\\. |я{1,700}| {600}|\\PC{1,30}){0,40}", is_markdown: bool,
+            text in "(\n|\n\n|# |```|---|===|  |\\. |я{1,700}|語{400}| {600}|\\PC{1,30}){0,40}", is_markdown: bool,
         ) {
             let (chunks, lines) = (split(&text, is_markdown), text.split('\n').collect::<Vec<_>>());
             for Chunk { lines: (first, last), text, .. } in &chunks {
-                prop_assert!((1..=MOST_CHARS).contains(&text.chars().count()));
+                prop_assert!((1..=MOST_CHARS).contains(&text.chars().map(weight).sum()));
                 prop_assert!(lines[*first as usize - 1..*last as usize].join("\n").contains(text));
                 prop_assert_eq!(text.split('\n').count() as u32, last - first + 1);
             }
