@@ -17,6 +17,7 @@ mod react;
 mod runs;
 mod sandbox;
 mod secrets;
+mod serve;
 mod store;
 mod support;
 mod terminal;

@@ -80,11 +80,20 @@ impl<'a> Team<'a> {
     fn new(app: &'a App, flags: Flags) -> Result<Self, Error> {
         let plain = flags.clone().session(app)?;
         let journal = plain.setup.journal()?;
-        let description = format!(
-            "Hands a task to an agent that works on its own in {}, and returns its answer.",
-            plain.setup.host.workspace.display()
-        );
-        let members = vec![(Listing { name: DEFAULT_AGENT.into(), description }, plain)];
+        let (agents, workspace) = (&plain.setup.config.agents, plain.setup.host.workspace.display());
+        detent_teams::check_agents(agents).map_err(|bad| plain.setup.locate(bad, &["agents"]))?;
+        let listing = |name: &str, purpose: &str| {
+            let way = format!("An agent does the task on its own in {workspace}, and returns its answer.");
+            Listing { name: name.into(), description: format!("{}\n{way}", purpose.trim()).trim_start().into() }
+        };
+        let mut members = Vec::new();
+        for (name, role) in agents.iter().filter(|(name, _)| flags.agent.as_ref().is_none_or(|only| only == *name)) {
+            let session = Flags { agent: Some(name.clone()), ..flags.clone() }.session(app)?;
+            members.push((listing(name, &role.description), session));
+        }
+        if members.is_empty() {
+            members.push((listing(DEFAULT_AGENT, ""), plain));
+        }
         members.iter().try_for_each(|(_, session)| session.chain(false).map(drop))?;
         Ok(Self { members, journal, started: SystemTime::now() })
     }

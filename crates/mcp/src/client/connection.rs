@@ -1,30 +1,32 @@
 //! One life of a server: the handshake, the list of tools, and calls.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use detent_ports::settings::Span;
 use detent_ports::{Error, Screen};
-use rmcp::model::{
-    CallToolRequestParams, CallToolResult, ClientCapabilities, ClientConfig, ErrorCode, PaginatedRequestParams,
-    ProtocolVersion, Tool,
-};
+use rmcp::model::{CallToolRequestParams, CallToolResult, ErrorCode, PaginatedRequestParams, ProtocolVersion, Tool};
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, RunningService, serve_client_with_lifecycle};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::transport::common::client_side_sse::ExponentialBackoff;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::{ClientHandler, RoleClient, ServiceError};
-use tokio::time::{Instant, timeout, timeout_at};
+use rmcp::{RoleClient, ServiceError};
+use tokio::time::timeout;
 
+use super::Shared;
+use super::handler::Handler;
 use super::launch::Launch;
 use super::process::Process;
 use super::trouble::Trouble;
-use super::{Presence, Shared};
 use crate::LARGEST_MESSAGE;
 
 const MOST_PAGES: usize = 1000;
 const MOST_TOOLS: usize = 5000;
 const LARGEST_LIST: usize = 32_000_000;
+/// Tries to pick up a broken event stream, after which the server counts as dead.
+const MOST_RECONNECTS: usize = 2;
 /// How long a server that left a call unanswered has to show that it is alive.
 const SIGN_OF_LIFE: Duration = Duration::from_secs(2);
 
@@ -34,18 +36,6 @@ pub(super) struct Connection {
     process: Option<Process>,
     /// A call went unanswered since it was last heard from.
     in_doubt: AtomicBool,
-}
-
-/// Offers a server nothing: no model, no roots, and no person to ask.
-struct Handler {
-    _presence: Presence,
-}
-
-impl ClientHandler for Handler {
-    fn get_info(&self) -> ClientConfig {
-        let info = ClientConfig::new(ClientCapabilities::default(), crate::identity());
-        info.with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
-    }
 }
 
 impl Connection {
@@ -65,7 +55,7 @@ impl Connection {
             let tools = list(&service).await?;
             Ok((service, tools))
         };
-        match timeout_at(Instant::now() + patience, opening).await.unwrap_or_else(|_| Err(too_slow(patience))) {
+        match timeout(patience, opening).await.unwrap_or_else(|_| Err(too_slow(patience))) {
             Ok((service, tools)) => Ok((Self { service, process, in_doubt: false.into() }, tools)),
             Err(trouble) => Err(explain(trouble, process.as_ref(), &*shared.screen).await.error),
         }
@@ -119,7 +109,7 @@ async fn greet(
     process: &mut Option<Process>,
     shared: &Shared,
 ) -> Result<Result<RunningService<RoleClient, Handler>, ClientInitializeError>, Trouble> {
-    let handler = Handler { _presence: shared.presence.clone() };
+    let handler = Handler::new(shared.presence.clone());
     match launch {
         Launch::Program(program) => {
             if let Some(earlier) = process {
@@ -134,10 +124,13 @@ async fn greet(
         }
         Launch::Remote { url, headers } => {
             let client = shared.http.get(url).map_err(|fault| Trouble::refusal(detent_http::cause_of(&fault)))?;
-            let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
+            let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
                 .custom_headers(headers.clone())
                 .max_sse_event_size(LARGEST_MESSAGE)
                 .max_json_response_size(LARGEST_MESSAGE);
+            let mut backoff = ExponentialBackoff::default();
+            backoff.max_times = Some(MOST_RECONNECTS);
+            config.retry_config = Arc::new(backoff);
             let transport = StreamableHttpClientTransport::with_client(client.clone(), config);
             Ok(serve_client_with_lifecycle(handler, transport, mode).await)
         }

@@ -2,6 +2,7 @@
 
 mod connection;
 mod content;
+mod handler;
 mod launch;
 mod names;
 mod process;

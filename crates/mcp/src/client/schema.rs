@@ -36,7 +36,7 @@ pub(super) struct Adapted {
 pub(super) fn adapt(original: &Value) -> Adapted {
     let mut flat = Flat { root: original, properties: BTreeMap::new(), choices: Vec::new(), branches: 0 };
     let required = flat.take_in(original);
-    let Flat { properties, choices, branches, .. } = flat;
+    let Flat { properties, choices, .. } = flat;
 
     let renamed = properties.keys().map(|name| (names::argument(name), name.to_string()));
     let renamed = renamed.filter(|(new, old)| new != old).collect();
@@ -46,8 +46,7 @@ pub(super) fn adapt(original: &Value) -> Adapted {
     if !required.is_empty() {
         parameters["required"] = required.into_iter().map(names::argument).collect();
     }
-    let open = ["additionalProperties", "patternProperties"].into_iter().filter(|_| branches == 0);
-    for keyword in open.chain(["$defs", "definitions"]) {
+    for keyword in ["additionalProperties", "patternProperties", "$defs", "definitions"] {
         original.get(keyword).into_iter().for_each(|value| parameters[keyword] = value.clone());
     }
     let whole = parameters.clone();
