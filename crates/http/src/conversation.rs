@@ -47,7 +47,7 @@ impl<F: Format> HttpConversation<F> {
         let mut history = History::default();
         let encoder =
             history.append(|body| format.encoder(model, opening, body.raw(r#"{"model":"#).value(&*model.origin.model)));
-        let options = format.options(&model.request, endpoint.stream);
+        let options = format.options(model, endpoint.stream);
         let mut options = options::encode(options, [extra_body, &model.request.extra_body], format.limit_field());
         options.field("stream", &endpoint.stream);
         Self {

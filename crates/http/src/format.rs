@@ -1,7 +1,7 @@
 //! What a wire format supplies: its routes, an encoder and a decoder.
 
 use detent_core::{Fault, Micros, Opening, Part, Stop, Turn, Usage};
-use detent_ports::{Model, RequestSettings};
+use detent_ports::Model;
 use serde_json::Value;
 
 use crate::Progress;
@@ -23,7 +23,7 @@ pub trait Format: Send + Sync + 'static {
     fn limit_field(&self) -> &'static str;
 
     /// An object of the request's further fields, such as the temperature. Null fields are left out.
-    fn options(&self, request: &RequestSettings, stream: bool) -> Value;
+    fn options(&self, model: &Model, stream: bool) -> Value;
 
     /// Goes on from `{"model":"NAME"` in `body`, up to where the first turn goes.
     fn encoder(&self, model: &Model, opening: &Opening, body: &mut Json) -> Self::Encoder;

@@ -10,10 +10,12 @@ use std::sync::Arc;
 use detent_core::Opening;
 use detent_http::json::Json;
 use detent_http::{Api, Format};
-use detent_ports::{Factory, Model, Provider, RequestSettings};
+use detent_ports::{Factory, Model, Provider};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
+
+use crate::wire::Rules;
 
 /// Providers of the kind `anthropic`.
 pub fn factory() -> Factory<Arc<dyn Provider>> {
@@ -22,7 +24,10 @@ pub fn factory() -> Factory<Arc<dyn Provider>> {
 
 /// Anthropic's Messages API.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
-pub struct Messages {}
+pub struct Messages {
+    /// Whether the server is asked to enforce an answer's schema, if that keeps to its strict rules. Default: `true`.
+    structured_output: Option<bool>,
+}
 
 impl Format for Messages {
     const API: Api = Api {
@@ -43,9 +48,15 @@ impl Format for Messages {
         "max_tokens"
     }
 
-    fn options(&self, request: &RequestSettings, _stream: bool) -> Value {
-        let effort = request.reasoning_effort.as_ref().map(|effort| json!({"effort": effort}));
-        json!({"temperature": request.temperature, "output_config": effort})
+    fn options(&self, model: &Model, _stream: bool) -> Value {
+        let mut config = Value::Null;
+        if let Some(effort) = &model.request.reasoning_effort {
+            config["effort"] = json!(effort);
+        }
+        if let Some(schema) = Rules::Anthropic.schema(model).filter(|_| self.structured_output != Some(false)) {
+            config["format"] = json!({"type": "json_schema", "schema": schema});
+        }
+        json!({"temperature": model.request.temperature, "output_config": config})
     }
 
     fn encoder(&self, model: &Model, opening: &Opening, body: &mut Json) -> Self::Encoder {

@@ -12,10 +12,12 @@ use std::sync::Arc;
 use detent_core::Opening;
 use detent_http::json::Json;
 use detent_http::{Api, Format};
-use detent_ports::{Factory, Model, Provider, RequestSettings};
+use detent_ports::{Factory, Model, Provider};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+
+use crate::wire::Rules;
 
 /// Providers of the kind `openai-chat`.
 pub fn factory() -> Factory<Arc<dyn Provider>> {
@@ -39,6 +41,8 @@ pub struct Chat {
     /// The `extra_content` of a reply's first call if it has none of its own, as when another model made it.
     /// Default: none.
     unsigned_call_content: Option<Map<String, Value>>,
+    /// Whether the server is asked to enforce an answer's schema, if that keeps to its strict rules. Default: `false`.
+    structured_output: bool,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
@@ -57,6 +61,7 @@ impl Default for Chat {
             short_call_ids: false,
             assistant_after_results: false,
             unsigned_call_content: None,
+            structured_output: false,
         }
     }
 }
@@ -81,10 +86,13 @@ impl Format for Chat {
         }
     }
 
-    fn options(&self, request: &RequestSettings, stream: bool) -> Value {
+    fn options(&self, model: &Model, stream: bool) -> Value {
+        let (request, schema) = (&model.request, Rules::OpenAi.schema(model).filter(|_| self.structured_output));
+        let format = |schema| json!({"name": "answer", "strict": true, "schema": schema});
         json!({
             "temperature": request.temperature,
             "reasoning_effort": request.reasoning_effort,
+            "response_format": schema.map(|schema| json!({"type": "json_schema", "json_schema": format(schema)})),
             "stream_options": (stream && self.stream_usage).then(|| json!({"include_usage": true})),
         })
     }

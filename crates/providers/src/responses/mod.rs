@@ -10,10 +10,12 @@ use std::sync::Arc;
 use detent_core::Opening;
 use detent_http::json::Json;
 use detent_http::{Api, Format};
-use detent_ports::{Factory, Model, Provider, RequestSettings};
+use detent_ports::{Factory, Model, Provider};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
+
+use crate::wire::Rules;
 
 /// Providers of the kind `openai-responses`.
 pub fn factory() -> Factory<Arc<dyn Provider>> {
@@ -22,7 +24,10 @@ pub fn factory() -> Factory<Arc<dyn Provider>> {
 
 /// OpenAI's Responses API.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
-pub struct Responses {}
+pub struct Responses {
+    /// Whether the server is asked to enforce an answer's schema, if that keeps to its strict rules. Default: `true`.
+    structured_output: Option<bool>,
+}
 
 impl Format for Responses {
     const API: Api = Api {
@@ -41,12 +46,16 @@ impl Format for Responses {
         "max_output_tokens"
     }
 
-    fn options(&self, request: &RequestSettings, _stream: bool) -> Value {
+    fn options(&self, model: &Model, _stream: bool) -> Value {
+        let (request, schema) = (&model.request, Rules::OpenAi.schema(model));
+        let format =
+            |schema| json!({"format": {"type": "json_schema", "name": "answer", "strict": true, "schema": schema}});
         // No `include`: OpenAI sends encrypted reasoning unasked, and its models without reasoning refuse the request.
         json!({
             "store": false,
             "temperature": request.temperature,
             "reasoning": request.reasoning_effort.as_ref().map(|effort| json!({"effort": effort})),
+            "text": schema.filter(|_| self.structured_output != Some(false)).map(format),
         })
     }
 

@@ -2,11 +2,13 @@
 
 mod ending;
 mod sendable;
+mod strict;
 #[cfg(test)]
 pub(crate) mod tests;
 
 pub(crate) use ending::{Ending, arguments_text, inclusive_usage};
 pub(crate) use sendable::{CONTINUE, Piece, Sendable, SentCall};
+pub(crate) use strict::Rules;
 
 use detent_http::json::Json;
 
