@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
-use detent_core::{RunId, State, Summary};
+use detent_core::{Demands, RunId, State, Summary};
 use detent_ports::settings::Span;
 use detent_ports::{Approver, Error, Journal, Observer};
 use detent_runtime::{Agent, Binding, Cue, Run, Surroundings};
-use detent_teams::Roster;
+use detent_teams::{Roster, Source};
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
@@ -17,6 +17,7 @@ use crate::config::layers::WorkspaceFile;
 use crate::config::{self, money::Dollars};
 use crate::failure::{Exit, Failure, exit_code};
 use crate::setup::Setup;
+use crate::setup::teams::Plan;
 use crate::terminal::progress::{Output, Progress};
 use crate::terminal::signals::Signals;
 use crate::terminal::{note, prompt};
@@ -82,6 +83,15 @@ pub(crate) struct Flags {
     /// One of the configuration's `[agents.NAME]`, whose instructions, tools and model the run takes
     #[arg(long, value_name = "NAME")]
     pub agent: Option<String>,
+    /// A graph of agents to follow, in place of one conversation
+    #[arg(long, value_name = "FILE")]
+    pub flow: Option<PathBuf>,
+    /// A JSON Schema that the answer must fit
+    #[arg(long, value_name = "FILE")]
+    pub output_schema: Option<PathBuf>,
+    /// A command that must succeed in the sandbox for an answer to count
+    #[arg(long, value_name = "COMMAND", value_parser = words)]
+    pub verify: Option<String>,
     /// What goes to stdout
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     pub output: Output,
@@ -97,6 +107,8 @@ struct Launch {
     model: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     agent: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    flow: Option<Source>,
     no_workspace_config: bool,
     /// The user set the run's cost limit, and counts on it.
     capped: bool,
@@ -107,6 +119,7 @@ pub(crate) struct Session<'a> {
     pub setup: Setup<'a>,
     limits: detent_core::Limits,
     launch: Launch,
+    pub plan: Plan,
     output: Output,
 }
 
@@ -118,6 +131,11 @@ impl Flags {
 
     /// For a new run.
     pub fn session(self, app: &App) -> Result<Session<'_>, Error> {
+        self.session_keeping(app, None, Demands::default())
+    }
+
+    /// `flow` and `demands` stand where no flag replaces them.
+    fn session_keeping(self, app: &App, flow: Option<Source>, demands: Demands) -> Result<Session<'_>, Error> {
         let setup = self.place.setup(app)?;
         let launch = Launch {
             config: self.place.named()?,
@@ -125,13 +143,24 @@ impl Flags {
             capped: self.max_cost.or(setup.config.limits.max_cost).is_some(),
             model: self.model.clone(),
             agent: self.agent.clone(),
+            flow: self.flow.as_deref().map(|path| Source::read(path, config::layers::read)).transpose()?.or(flow),
         };
+        let schema = self.output_schema.as_deref().map(|path| detent_teams::parse_schema(&config::layers::read(path)?));
+        let demands = Demands {
+            output_schema: schema
+                .transpose()
+                .map_err(|error| error.within("`--output-schema`"))?
+                .or(demands.output_schema),
+            verify: self.verify.clone().or(demands.verify),
+        };
+        let file = self.flow.as_deref().unwrap_or(Path::new("the run's flow"));
+        let plan = Plan::new(&setup, launch.flow.as_ref(), demands).map_err(|error| error.within(file.display()))?;
         let role = self.agent.as_deref().map(|name| Roster::find(&setup.config.agents, name)).transpose();
         let max_steps =
             self.max_steps.or(role.map_err(|error| error.within("`--agent`"))?.and_then(|role| role.max_steps));
         let limits = config::Limits { max_steps, ..self.limits() };
         let limits = limits.over(setup.config.limits.over(detent_core::Limits::default()));
-        Ok(Session { setup, limits, launch, output: self.output })
+        Ok(Session { setup, limits, launch, plan, output: self.output })
     }
 
     /// For a run that has a past: it keeps its workspace, flags and limits unless a flag changes them.
@@ -140,14 +169,17 @@ impl Flags {
         if self.agent.is_some() && self.agent != before.agent {
             return Err(Error::new("`--agent`: a run keeps the agent that it started with").hint("start a new run"));
         }
+        if self.flow.is_some() && before.flow.is_none() {
+            return Err(Error::new("`--flow`: this run started without a flow").hint("start a new run"));
+        }
         let place = Place {
             config: self.place.named()?.or(before.config),
             workspace: self.place.workspace.clone().or_else(|| Some(state.workspace().into())),
             no_workspace_config: self.place.no_workspace_config || before.no_workspace_config,
         };
         let (limits, capped) = (self.limits().over(state.settings().limits), before.capped || self.max_cost.is_some());
-        let mut session =
-            Self { place, model: self.model.or(before.model), agent: before.agent, ..self }.session(app)?;
+        let flags = Self { place, model: self.model.or(before.model), agent: before.agent, ..self };
+        let mut session = flags.session_keeping(app, before.flow, state.settings().demands.clone())?;
         (session.limits, session.launch.capped) = (limits, capped);
         Ok(session)
     }
@@ -169,12 +201,9 @@ impl Session<'_> {
 
     /// With models from [`chain`](Self::chain), whose connections several sessions can share.
     pub async fn agent_with(&self, chain: Vec<Binding>, started: std::time::SystemTime) -> Result<Agent, Error> {
-        let (mut agent, roster) = self.setup.team(chain, started).await?;
-        if let Some(name) = &self.launch.agent {
-            let opening = &roster.brief(name)?.opening;
-            agent.tools.retain(|tool| opening.tools.iter().any(|own| own.name == tool.spec().name));
-            agent.system.clone_from(&opening.system);
-        }
+        let (agent, roster) = self.setup.team(chain, started).await?;
+        self.plan.refuse_secrets(self.launch.flow.as_ref(), &*agent.screen)?;
+        let agent = self.plan.assign(agent, self.launch.agent.as_deref(), roster)?;
         Ok(Agent { limits: self.limits, ..agent })
     }
 
@@ -205,7 +234,9 @@ impl Session<'_> {
         interrupt: impl Future<Output = ()> + Send,
     ) -> Result<Summary, Error> {
         let (exec, workspace) = self.setup.sandbox(run.nonce(), agent.screen.clone())?;
-        let surroundings = Surroundings { exec, workspace, approver: front.approver, observer: front.observer };
+        self.plan.admit(&*exec).await?;
+        let observer = self.setup.app.traces.watch(run.state(), run.nonce(), front.observer);
+        let surroundings = Surroundings { exec, workspace, approver: front.approver, observer };
         let mut launch = self.launch()?;
         // What the caller wants journaled goes beside the flags.
         cue.launch.as_object().into_iter().flatten().for_each(|(key, value)| launch[key] = value.clone());

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use detent_core::{Limits, Pool, Summary};
+use detent_core::{Demands, Limits, Pool, Summary};
 use detent_ports::{Approver, Decision, Error, Observer, Question, async_trait};
 use detent_runtime::{Agent, Binding, Cue, Run};
 use serde_json::Value;
@@ -85,7 +85,7 @@ struct Kept<'a> {
 #[derive(PartialEq)]
 enum Need {
     New(Option<PathBuf>),
-    Resumed(PathBuf, Limits, Value),
+    Resumed(PathBuf, Limits, Demands, Value),
 }
 
 impl<'a> Crews<'a> {
@@ -112,7 +112,8 @@ impl<'a> Crews<'a> {
     /// A resumed run keeps its workspace, model and limits, unless its line or a flag changes them.
     pub async fn for_resumed(&self, workspace: Option<&PathBuf>, run: &Run) -> Result<Rc<Crew<'a>>, Error> {
         let session = self.flags(workspace).session_after(self.app, run.state())?;
-        let need = Need::Resumed(session.setup.host.workspace.clone(), session.limits(), session.launch()?);
+        let (folder, demands) = (session.setup.host.workspace.clone(), session.plan.demands.clone());
+        let need = Need::Resumed(folder, session.limits(), demands, session.launch()?);
         self.find(need, run.started(), || Ok(session)).await
     }
 

@@ -4,7 +4,7 @@ mod agent;
 mod mcp;
 mod memory;
 mod models;
-mod teams;
+pub(crate) mod teams;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -23,7 +23,11 @@ pub(crate) struct Setup<'a> {
     pub config: Config,
     pub layers: Layers,
     pub host: Host,
+    /// A person reads each answer, and can reply.
+    pub attended: bool,
     presets: Vec<(String, Value)>,
+    /// Whether the workspace's own instructions and skills count.
+    heeds_workspace: bool,
 }
 
 impl<'a> Setup<'a> {
@@ -34,7 +38,7 @@ impl<'a> Setup<'a> {
         let read = schema::check(&table, &app.registry, &presets).and_then(|()| settings::read::<Config>(table));
         let config = read.map_err(|bad| layers.locate(bad))?;
         let host = Host { env: app.env.clone(), data: app.data.clone(), workspace, policy: config.approval.clone() };
-        Ok(Self { app, config, layers, host, presets })
+        Ok(Self { app, config, layers, host, attended: false, presets, heeds_workspace: own != WorkspaceFile::Ignored })
     }
 
     pub fn journal(&self) -> Result<Arc<dyn Journal>, Error> {

@@ -1,23 +1,87 @@
-//! Named agents: the tools, prompt and model that each one gets.
+//! Named agents, flows and checks on the answer, from the configuration and the flags.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use detent_core::{Brief, Opening, Origin, ToolSpec};
-use detent_ports::{Error, Screen, Tool};
-use detent_runtime::Binding;
-use detent_teams::{Delegate, Role, Roster};
+use detent_core::{Brief, Demands, Opening, Origin, ToolSpec};
+use detent_ports::{Error, Exec, Screen, Tool};
+use detent_runtime::{Agent, Binding};
+use detent_teams::{Delegate, Graph, Instructions, Role, Roster, Source, Verify};
 
 use super::Setup;
 use super::agent::{ToolsOnOffer, chosen};
 use super::models::ProviderEntry;
+use crate::terminal::note;
+
+/// What a run follows, and what its answer must meet.
+pub(crate) struct Plan {
+    pub demands: Demands,
+    graph: Option<Arc<Graph>>,
+}
+
+impl Plan {
+    pub fn new(setup: &Setup, flow: Option<&Source>, demands: Demands) -> Result<Self, Error> {
+        let graph = flow.map(|source| Graph::new(source, &setup.config.agents, &demands)).transpose()?;
+        Ok(Self { demands, graph: graph.map(Arc::new) })
+    }
+
+    /// Sets the usual agent to this plan, in the role of the named one.
+    pub fn assign(&self, mut agent: Agent, name: Option<&str>, roster: Arc<Roster>) -> Result<Agent, Error> {
+        if self.verifies() && agent.own_tools.is_empty() {
+            return Err(Error::new("`verify` needs the tool `run_shell`, which this program lacks"));
+        }
+        if let Some(name) = name {
+            let opening = &roster.brief(name)?.opening;
+            agent.tools.retain(|tool| opening.tools.iter().any(|own| own.name == tool.spec().name));
+            agent.system.clone_from(&opening.system);
+        }
+        let flow = self.graph.clone().map(|graph| graph.staffed(agent.opening(), roster));
+        Ok(Agent { flow, demands: self.demands.clone(), ..agent })
+    }
+
+    /// A flow and the demands are journaled as they are, and a mask would change their meaning.
+    pub fn refuse_secrets(&self, flow: Option<&Source>, screen: &dyn Screen) -> Result<(), Error> {
+        let flow = flow.into_iter().flat_map(Source::texts).map(|text| ("`--flow`", text));
+        let verify = self.demands.verify.iter().map(|command| ("`--verify`", command.clone()));
+        let schema = self.demands.output_schema.iter().map(|schema| ("`--output-schema`", schema.to_string()));
+        let Some((flag, _)) = flow.chain(verify).chain(schema).find(|(_, text)| screen.mask(text) != *text) else {
+            return Ok(());
+        };
+        let hint = "take it out; a command can read it from a variable that `env` in [sandbox] names";
+        Err(Error::new("it holds a secret, which would be stored with the run").within(flag).hint(hint))
+    }
+
+    /// Refuses a sandbox in which the answer could not be verified.
+    pub async fn admit(&self, exec: &dyn Exec) -> Result<(), Error> {
+        if self.verifies() { Verify::admit(exec).await } else { Ok(()) }
+    }
+
+    fn verifies(&self) -> bool {
+        self.demands.verify.is_some() || self.graph.as_ref().is_some_and(|graph| graph.verifies())
+    }
+}
+
+/// The tools that the core calls by itself. `tools` are all that there are, enabled or not.
+pub(super) fn own_tools(tools: &ToolsOnOffer) -> ToolsOnOffer {
+    let shell = tools.iter().filter(|tool| tool.spec().name == "run_shell");
+    shell.map(|shell| Arc::new(Verify::new(shell.clone())) as Arc<dyn Tool>).collect()
+}
 
 impl Setup<'_> {
+    pub(super) fn instructions(&self) -> Instructions {
+        let home = self.host.env.get("HOME").map(Path::new).filter(|home| home.is_absolute());
+        let found = Instructions::gather(&self.host.workspace, self.heeds_workspace, home);
+        found.notes.iter().for_each(|text| note(&format!("note: {text}")));
+        found
+    }
+
     /// The tools that are enabled, `delegate` among them, and the agents that it starts.
     /// `absent` is what the tools of left-out MCP servers would begin with.
     pub(super) fn staff(
         &self,
         mut tools: ToolsOnOffer,
         absent: &[String],
+        instructions: &Instructions,
         screen: &dyn Screen,
     ) -> Result<(ToolsOnOffer, Arc<Roster>), Error> {
         let agents = &self.config.agents;
@@ -35,7 +99,7 @@ impl Setup<'_> {
             let own = own.map_err(|error| self.locate(error, &["agents", name, "tools"]))?;
             let is_its = |tool: &&ToolSpec| own.contains(&tool.name) && enabled.contains(&tool.name);
             let tools: Vec<ToolSpec> = all.iter().copied().filter(is_its).cloned().collect();
-            let system = screen.mask(&self.system_prompt(tools.iter(), &role.system)).into_owned();
+            let system = screen.mask(&self.system_prompt(tools.iter(), instructions, &role.system)).into_owned();
             let brief = Brief {
                 opening: Opening { system, tools },
                 agent: Some(name.clone()),
