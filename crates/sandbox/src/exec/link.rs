@@ -32,7 +32,7 @@ impl Link {
     pub fn start(plan: &Plan, env: &BTreeMap<String, OsString>) -> Result<(Self, Attained), Error> {
         if !ENTERED.load(Ordering::Relaxed) {
             return Err(Error::new("this program cannot start a sandbox")
-                .hint("call `detent_sandbox::enter()` on the first line of its `main`"));
+                .hint("call `detent_cli::enter()` on the first line of its `main`"));
         }
         let start = || {
             let (control, far) = socket_pair()?;

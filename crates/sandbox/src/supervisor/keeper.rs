@@ -1,6 +1,6 @@
 //! Runs commands one at a time, and ends the whole tree of one when Detent hangs up.
 
-use std::io::{self, Read};
+use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -9,12 +9,12 @@ use std::process::{Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 
-use super::process;
+use super::process::{self, Alarm};
 use crate::wire::{self, Job, Outcome};
 
 pub fn serve(socket: &UnixStream, workspace: &Path) -> io::Result<()> {
     process::adopt_orphans();
-    let alarm = process::alarm_on_child_exit()?;
+    let alarm = Alarm::on_child_exit()?;
     loop {
         let (job, streams) = wire::receive(socket)?;
         let leader = match spawn(&job, streams, workspace) {
@@ -58,7 +58,7 @@ fn spawn(job: &Job, streams: Vec<OwnedFd>, workspace: &Path) -> io::Result<Pid> 
 struct Tree<'a> {
     leader: Pid,
     socket: &'a UnixStream,
-    alarm: &'a UnixStream,
+    alarm: &'a Alarm,
 }
 
 impl Tree<'_> {
@@ -77,7 +77,7 @@ impl Tree<'_> {
                 return None;
             }
             if has_exit {
-                let _ = { self.alarm }.read(&mut [0; 64]);
+                self.alarm.reset();
                 let (status, has_children) = process::reap(Some(self.leader));
                 let any_left = has_children || (by_group && test_kill_process_group(self.leader).is_ok());
                 if let Some(verdict) = judge(status, any_left) {

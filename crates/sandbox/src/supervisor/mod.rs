@@ -14,11 +14,13 @@ mod keeper;
 pub(crate) mod process;
 
 use std::io;
+use std::net::Shutdown;
 use std::os::fd::{AsFd, FromRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::time::SystemTime;
 
+use self::process::Alarm;
 use crate::git::Watch;
 use crate::tier::{Attained, Tier};
 use crate::wire::{self, Order, Plan};
@@ -50,6 +52,11 @@ fn serve(control: &UnixStream) -> io::Result<()> {
     let served = wire::send(control, &Ok::<_, String>(attained), &[])
         .and_then(|()| follow_orders(control, init.as_ref(), &plan, &mut watch));
 
+    if let Some(init) = init {
+        // Killing it would do, but what it reaps itself counts towards Detent's CPU time, as `time` should show.
+        let _ = init.shutdown(Shutdown::Write);
+        wire::ready([init.as_fd()], Some(1));
+    }
     process::kill_descendants();
     if watch.armed {
         checkpoint::beat(&plan.heartbeat);
@@ -108,10 +115,18 @@ fn start_init(plan: &Plan) -> (Attained, Option<UnixStream>) {
 }
 
 fn init(orders: &UnixStream, workspace: &Path) -> io::Result<()> {
-    process::forget_children();
+    process::adopt_orphans();
+    let alarm = Alarm::on_child_exit()?;
     loop {
-        let ((), socket) = wire::receive(orders)?;
-        start_keeper(socket, workspace);
+        let [has_order, has_exit] = wire::ready([orders.as_fd(), alarm.as_fd()], None);
+        if has_exit {
+            alarm.reset();
+            process::reap(None);
+        }
+        if has_order {
+            let ((), socket) = wire::receive(orders).inspect_err(|_| process::kill_descendants())?;
+            start_keeper(socket, workspace);
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Forking, reaping and killing, for the supervisor and its descendants. Each of them has a single thread.
 
 use std::io;
-use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, IntoRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicI32, Ordering};
 
@@ -52,23 +52,33 @@ pub fn detach() {
     handle(libc::SIGCHLD, libc::SIG_DFL);
 }
 
-/// Has the kernel reap this process's children.
-pub fn forget_children() {
-    handle(libc::SIGCHLD, libc::SIG_IGN);
+/// Becomes readable when a child exits.
+pub struct Alarm(UnixStream);
+
+impl Alarm {
+    pub fn on_child_exit() -> io::Result<Self> {
+        static BELL: AtomicI32 = AtomicI32::new(-1);
+        extern "C" fn ring(_: libc::c_int) {
+            // SAFETY: `write` may be called from a handler, and the descriptor stays open.
+            unsafe { libc::write(BELL.load(Ordering::Relaxed), c"!".as_ptr().cast(), 1) };
+        }
+        let (bell, alarm) = UnixStream::pair()?;
+        bell.set_nonblocking(true)?;
+        BELL.store(bell.into_raw_fd(), Ordering::Relaxed);
+        handle(libc::SIGCHLD, ring as *const () as _);
+        Ok(Self(alarm))
+    }
+
+    /// Call it only when the alarm is readable.
+    pub fn reset(&self) {
+        let _ = rustix::io::read(&self.0, &mut [0; 64]);
+    }
 }
 
-/// A socket that becomes readable when a child exits.
-pub fn alarm_on_child_exit() -> io::Result<UnixStream> {
-    static BELL: AtomicI32 = AtomicI32::new(-1);
-    extern "C" fn ring(_: libc::c_int) {
-        // SAFETY: `write` may be called from a handler, and the descriptor stays open.
-        unsafe { libc::write(BELL.load(Ordering::Relaxed), c"!".as_ptr().cast(), 1) };
+impl AsFd for Alarm {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
     }
-    let (bell, alarm) = UnixStream::pair()?;
-    bell.set_nonblocking(true)?;
-    BELL.store(bell.into_raw_fd(), Ordering::Relaxed);
-    handle(libc::SIGCHLD, ring as *const () as _);
-    Ok(alarm)
 }
 
 fn handle(signal: libc::c_int, handler: libc::sighandler_t) {
