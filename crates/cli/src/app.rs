@@ -15,6 +15,7 @@ pub(crate) struct App {
     pub data: PathBuf,
     /// Knows which MCP servers have yet to end.
     pub mcp: detent_mcp::Client,
+    pub traces: detent_otel::Traces,
 }
 
 impl App {
@@ -34,7 +35,14 @@ impl App {
                 (platform.config_dir().join("detent"), platform.data_dir().join("detent"))
             }
         };
-        Ok(Self { registry, env, config_home, data, mcp: detent_mcp::Client::default() })
+        let traces = detent_otel::Traces::new(&env);
+        Ok(Self { registry, env, traces, config_home, data, mcp: detent_mcp::Client::default() })
+    }
+
+    /// Waits for what outlives a run by a moment: its MCP servers' ends and its last spans.
+    pub async fn finish(&self) {
+        self.mcp.finish().await;
+        self.traces.finish();
     }
 
     pub fn user_config(&self) -> PathBuf {

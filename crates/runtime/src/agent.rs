@@ -7,6 +7,7 @@ use detent_core::{Demands, Flow, Limits, Micros, ModelProfile, Opening, Pool, Re
 use detent_ports::{Approver, Exec, Model, Observer, Provider, RequestSettings, Screen, Tool, Workspace};
 
 /// Models, tools and rules. Many runs can share one.
+#[derive(Clone)]
 pub struct Agent {
     /// The model, then its fallbacks.
     pub models: Vec<Binding>,

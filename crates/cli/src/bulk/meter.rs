@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use detent_core::Micros;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+use crate::terminal::log::is_quiet;
 use crate::terminal::note;
 
 const PLAIN_EVERY: Duration = Duration::from_secs(10);
@@ -27,7 +28,7 @@ impl Meter {
             let style = ProgressStyle::with_template("{msg} {wide_bar}").expect("the template is well formed");
             ProgressBar::with_draw_target(Some(total), ProgressDrawTarget::stderr()).with_style(style)
         };
-        let bar = std::io::stderr().is_terminal().then(bar).filter(|bar| !bar.is_hidden());
+        let bar = (std::io::stderr().is_terminal() && !is_quiet()).then(bar).filter(|bar| !bar.is_hidden());
         let now = Instant::now();
         Self { total, done: 0, failed: 0, worked: 0, started: now, said: now, bar }
     }
@@ -38,6 +39,11 @@ impl Meter {
             Some(bar) => bar.suspend(write),
             None => write(),
         }
+    }
+
+    /// How many of the jobs that are done this process worked on.
+    pub fn worked(&self) -> u64 {
+        self.worked
     }
 
     pub(super) fn count(&mut self, failed: bool, worked: bool) {
@@ -53,7 +59,7 @@ impl Meter {
                 bar.set_position(self.done);
                 bar.set_message(self.line(self.started.elapsed(), spent, lowered));
             }
-            None if self.said.elapsed() >= PLAIN_EVERY => {
+            None if self.said.elapsed() >= PLAIN_EVERY && !is_quiet() => {
                 note(&self.line(self.started.elapsed(), spent, lowered));
                 self.said = Instant::now();
             }

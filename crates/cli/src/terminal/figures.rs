@@ -1,32 +1,7 @@
 //! Figures, dates and tables for people.
 
-use std::time::{Duration, UNIX_EPOCH};
-
-use detent_core::{Cost, CostSource, Day, Micros, Timestamp};
-
-pub(crate) fn cost(cost: Cost) -> String {
-    match (cost.cost_micros, cost.cost_source) {
-        (None, _) => "cost unknown".into(),
-        (Some(amount), CostSource::Estimate) => format!("at most {amount}"),
-        (Some(amount), _) => amount.to_string(),
-    }
-}
-
-pub(crate) fn balance(micros: i64) -> String {
-    format!("balance {}{}", if micros < 0 { "-" } else { "" }, Micros(micros.unsigned_abs()))
-}
-
-pub(crate) fn count(amount: impl TryInto<u64>, thing: &str) -> String {
-    let amount = amount.try_into().unwrap_or(u64::MAX);
-    format!("{amount} {thing}{}", if amount == 1 { "" } else { "s" })
-}
-
-/// `2027-01-04T11:55:10Z`.
-pub(crate) fn moment(at: Timestamp) -> String {
-    // The last second of the year 9999: later ones have no such form.
-    let at = UNIX_EPOCH + Duration::from_millis(at.0.min(253_402_300_799_000));
-    humantime::format_rfc3339_seconds(at).to_string()
-}
+use detent_core::Day;
+pub(crate) use detent_report::wording::{balance, cost, count, moment};
 
 pub(crate) fn date(day: Day) -> String {
     moment(day.start())[..10].into()

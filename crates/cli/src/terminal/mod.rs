@@ -4,6 +4,7 @@ pub(crate) mod clean;
 pub(crate) mod figures;
 pub(crate) mod input;
 pub(crate) mod log;
+pub(crate) mod messages;
 pub(crate) mod narrate;
 pub(crate) mod progress;
 pub(crate) mod prompt;
@@ -35,9 +36,11 @@ pub(crate) fn say(text: &str) {
     write(std::io::stdout().lock(), &(clean::text(text) + "\n"));
 }
 
-/// Lines on stderr.
+/// Lines on stderr. `-q` leaves out those that start with `note:`.
 pub(crate) fn note(text: &str) {
-    write(std::io::stderr().lock(), &(clean::text(text) + "\n"));
+    if !(log::is_quiet() && text.starts_with("note:")) {
+        write(std::io::stderr().lock(), &(clean::text(text) + "\n"));
+    }
 }
 
 /// One line of JSON on stdout.

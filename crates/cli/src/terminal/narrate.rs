@@ -1,7 +1,9 @@
 //! Events as lines for people: brief while a run goes on, whole when it is read afterwards.
 
 use detent_core::text::excerpt;
-use detent_core::{Bill, Brief, Event, Fact, Part, Reason, Reply, Status, Stop, Summary, ThreadId};
+use detent_core::{Brief, Event, Fact, Part, Reason, Reply, Status, Stop, Summary, ThreadId};
+use detent_report::wording::bill as costs;
+pub(crate) use detent_report::wording::verdict;
 
 use super::figures;
 
@@ -113,20 +115,6 @@ fn parts(reply: &Reply, detail: Detail) -> impl Iterator<Item = String> {
         }
         Part::Reasoning { .. } | Part::Opaque { .. } => None,
     })
-}
-
-fn costs(bill: &Bill) -> String {
-    let tokens = bill.usage.map(|usage| match usage.cache_read_tokens {
-        0 => format!("{} in, {} out", usage.prompt_tokens(), usage.output_tokens),
-        cached => format!("{} in ({cached} cached), {} out", usage.prompt_tokens(), usage.output_tokens),
-    });
-    let figures = tokens.into_iter().chain([figures::cost(bill.cost)]).chain(bill.balance_micros.map(figures::balance));
-    figures.collect::<Vec<_>>().join(" · ")
-}
-
-pub(crate) fn verdict(status: Status, reason: Option<Reason>, detail: Option<&str>) -> String {
-    let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
-    format!("{status}{reason}{}", detail.map(|detail| format!(": {detail}")).unwrap_or_default())
 }
 
 /// Why the run ended, what it took, and how to go on.

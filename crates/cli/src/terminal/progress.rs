@@ -1,14 +1,14 @@
 //! Shows a run as it happens, and its result.
 
 use std::io::IsTerminal;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use clap::ValueEnum;
 use detent_core::{Event, Fact, Status, Summary, ThreadId};
 use detent_ports::{Observer, Screen};
 
 use super::narrate::{self, Detail};
-use super::{clean, note, say, say_json, write};
+use super::{clean, log, say, say_json, write};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Output {
@@ -24,6 +24,30 @@ pub(crate) enum Output {
 pub(crate) struct Progress {
     output: Output,
     live: Option<Live>,
+    in_chat: bool,
+}
+
+/// Colour only repeats what the words say.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Tone {
+    Plain,
+    Faint,
+    Trouble,
+}
+
+/// Lines on stderr, in colour if that is a terminal that has it and `NO_COLOR` does not say otherwise.
+pub(crate) fn tell(tone: Tone, text: &str) {
+    static COLOUR: LazyLock<bool> = LazyLock::new(|| {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+        let is_able = variable("TERM").is_some_and(|terminal| terminal != "dumb");
+        is_able && variable("NO_COLOR").is_none() && std::io::stderr().is_terminal()
+    });
+    let (on, off) = match tone {
+        Tone::Faint if *COLOUR => ("\x1b[2m", "\x1b[0m"),
+        Tone::Trouble if *COLOUR => ("\x1b[33m", "\x1b[0m"),
+        _ => ("", ""),
+    };
+    write(std::io::stderr().lock(), &format!("{on}{}{off}\n", clean::text(text)));
 }
 
 /// A reply's words, shown on a terminal as they arrive.
@@ -46,12 +70,28 @@ impl Progress {
     /// With a screen to mask them, words are streamed to whichever stream is a terminal.
     pub fn new(output: Output, screen: Option<Arc<dyn Screen>>) -> Self {
         let on_stdout = output == Output::Text && std::io::stdout().is_terminal();
-        let screen = screen.filter(|_| on_stdout || std::io::stderr().is_terminal());
-        Self { output, live: screen.map(|screen| Live { on_stdout, screen, words: Mutex::default() }) }
+        let screen = screen.filter(|_| !log::is_quiet() && (on_stdout || std::io::stderr().is_terminal()));
+        Self { output, live: screen.map(|screen| Live { on_stdout, screen, words: Mutex::default() }), in_chat: false }
     }
 
+    /// Leaves out what a chat says in its own way, and partial results, which the person has just watched.
+    pub fn in_chat(self) -> Self {
+        Self { in_chat: true, ..self }
+    }
+
+    /// The result, then how the run ended.
     pub fn finish(&self, summary: &Summary) {
-        let answer = summary.answer.as_deref().unwrap_or_default();
+        self.result(summary);
+        tell(if summary.status == Status::Answered { Tone::Plain } else { Tone::Trouble }, &narrate::ending(summary));
+    }
+
+    pub fn result(&self, summary: &Summary) {
+        let is_wanted = !self.in_chat || summary.status == Status::Answered;
+        let answer = summary.answer.as_deref().filter(|_| is_wanted).unwrap_or_default();
+        // The terminal has echoed `^C` wherever the cursor stood.
+        if summary.status == Status::Interrupted && self.live.as_ref().is_some_and(|live| !live.end_reply()) {
+            tell(Tone::Plain, "");
+        }
         let already_shown = self.live.as_ref().is_some_and(|live| {
             live.end_reply();
             live.on_stdout && summary.status == Status::Answered && live.words().previous.trim() == answer.trim()
@@ -61,7 +101,22 @@ impl Progress {
             Output::Text => say(answer),
             Output::Json | Output::Jsonl => say_json(summary),
         }
-        note(&narrate::ending(summary));
+    }
+
+    /// How an event's lines are shown, if they are.
+    fn tone(&self, event: &Event) -> Option<Tone> {
+        let is_chat = self.in_chat && event.thread == ThreadId::ROOT;
+        match &event.fact {
+            _ if log::is_quiet() => None,
+            Fact::RunStarted { .. } | Fact::RunResumed { .. } if is_chat => None,
+            Fact::ReplyReceived { reply, withheld: None, .. } if is_chat && reply.calls().next().is_none() => None,
+            Fact::RequestFailed { .. } | Fact::HoldClosed { .. } => Some(Tone::Trouble),
+            fact => Some(match fact.output() {
+                Some((_, output)) if output.result.is_error => Tone::Trouble,
+                None if !self.in_chat => Tone::Plain,
+                _ => Tone::Faint,
+            }),
+        }
     }
 }
 
@@ -72,8 +127,10 @@ impl Observer for Progress {
         if self.output == Output::Jsonl {
             say_json(event);
         }
-        if let Some(lines) = narrate::event(event, if streamed { Detail::AfterStreaming } else { Detail::Brief }) {
-            note(&lines);
+        if let Some(tone) = self.tone(event)
+            && let Some(lines) = narrate::event(event, if streamed { Detail::AfterStreaming } else { Detail::Brief })
+        {
+            tell(tone, &lines);
         }
     }
 
