@@ -6,7 +6,6 @@ mod journal;
 mod scene;
 mod workspace;
 
-
 pub use exec::FakeExec;
 pub use front::{RecordingObserver, ScriptedApprover};
 pub use journal::MemoryJournal;

@@ -8,7 +8,6 @@ pub mod tool;
 pub mod wire;
 pub mod workspace;
 
-
 use crate::gateway::PATIENCE;
 
 /// Makes one test of each async function named, from the suite's module. Each gets a fresh subject.
