@@ -2,6 +2,7 @@
 
 pub(crate) mod batch;
 pub(crate) mod crew;
+pub(crate) mod evaluation;
 pub(crate) mod meter;
 pub(crate) mod names;
 mod pace;
@@ -34,11 +35,7 @@ pub(crate) struct Bulk {
 }
 
 impl Bulk {
-    pub fn total(&self) -> Micros {
-        self.max_total_cost.map_or(USUAL_TOTAL, |dollars| dollars.0)
-    }
-
     pub fn pool(&self, name: &Name) -> Pool {
-        Pool { name: name.to_string(), limit: self.total() }
+        Pool { name: name.to_string(), limit: self.max_total_cost.map_or(USUAL_TOTAL, |dollars| dollars.0) }
     }
 }

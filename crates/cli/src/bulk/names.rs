@@ -11,7 +11,7 @@ use detent_ports::{Error, Journal, JournalError, Writer};
 use crate::failure::Failure;
 
 /// These two leave room for an evaluation's further parts in a run's name.
-const LONGEST_NAME: usize = 80;
+const LONGEST_NAME: usize = 64;
 const LONGEST_PART: usize = 64;
 /// How much of a text stays readable beside its hash.
 const READABLE: usize = 24;

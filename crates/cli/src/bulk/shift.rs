@@ -63,7 +63,6 @@ pub(crate) struct Shift {
     signals: Signals,
     interrupt: watch::Sender<bool>,
     most: usize,
-    cap: Micros,
     floor: Arc<Mutex<Floor>>,
 }
 
@@ -91,7 +90,7 @@ impl Shift {
         let most = most as usize;
         let floor = Arc::new(Mutex::new(Floor { pace: Pace::new(most), spent, halt: None }));
         let (signals, interrupt) = (Signals::listen()?, watch::Sender::new(false));
-        Ok(Self { meter: Meter::new(jobs), signals, interrupt, most, cap: bulk.total(), floor })
+        Ok(Self { meter: Meter::new(jobs), signals, interrupt, most, floor })
     }
 
     /// What the jobs have cost so far, as far as that is known.
@@ -176,7 +175,7 @@ impl Shift {
 
     fn lane(&self) -> Lane {
         let (floor, interrupt) = (self.floor.clone(), self.interrupt.subscribe());
-        Lane { floor, interrupt, cap: self.cap, record: Mutex::default() }
+        Lane { floor, interrupt, record: Mutex::default() }
     }
 }
 
@@ -184,7 +183,6 @@ impl Shift {
 pub(crate) struct Lane {
     floor: Arc<Mutex<Floor>>,
     interrupt: watch::Receiver<bool>,
-    cap: Micros,
     record: Mutex<Record>,
 }
 
@@ -210,7 +208,7 @@ impl Lane {
 
     /// Drives a run until it ends or parks. `onlooker` sees its events too.
     pub async fn drive(&self, go: Go<'_>, onlooker: Option<fn(&Event)>) -> Result<Summary, Error> {
-        let (before, own_cap) = (go.run.state().summary(), go.crew.agent.limits.max_cost);
+        let before = go.run.state().summary();
         let longest_wait = Duration::from_millis(go.crew.agent.retry.max_wait_ms);
         let wave = lock(&self.floor).pace.wave();
         let watcher = Arc::new(Watcher { floor: self.floor.clone(), longest_wait, onlooker, seen: Mutex::default() });
@@ -225,7 +223,7 @@ impl Lane {
         let halt = match summary.reason {
             Some(Reason::Quota) => Some(Halt::Quota),
             Some(Reason::Store) => Some(Halt::Store),
-            Some(Reason::MaxCost) if self.cap - floor.spent < own_cap - cost => Some(Halt::TotalCap),
+            _ if met_total_cap(&summary) => Some(Halt::TotalCap),
             Some(Reason::Unavailable) if floor.pace.parked(wave) || asks_too_long => Some(Halt::Outage),
             _ => None,
         };
@@ -244,6 +242,11 @@ impl Lane {
         let mut record = lock(&self.record);
         (std::mem::take(&mut record.refused) && record.fruitless_goes < MOST_FRUITLESS_GOES, record.worked)
     }
+}
+
+/// Whether the total cap stopped the run, not its own limit. Both have one reason, and only the detail tells.
+pub(crate) fn met_total_cap(summary: &Summary) -> bool {
+    summary.reason == Some(Reason::MaxCost) && summary.detail.as_ref().is_some_and(|why| why.contains("shared cap"))
 }
 
 fn asked_wait(fault: &Fault) -> Duration {

@@ -1,0 +1,220 @@
+//! An evaluation in the journal: its suite, its models, and the names that tell one measurement from another.
+
+mod judge;
+mod scratch;
+mod trial;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use detent_core::Pool;
+use detent_eval::{Case, Fixture, Outcome, Report, Suite, Trial};
+use detent_ports::settings::unknown;
+use detent_ports::{Error, Journal};
+use detent_runtime::Binding;
+use detent_sandbox::Tier;
+use serde_json::{Value, json};
+
+use super::Bulk;
+use super::meter::Meter;
+use super::names::Name;
+use super::shift::{Halt, Lane, Shift};
+use crate::app::App;
+use crate::config::layers;
+use crate::session::{Flags, Session};
+use crate::setup;
+use crate::terminal::note;
+use judge::Judge;
+use trial::Attempt;
+
+/// Settings that cannot change what a model does, or that count in another way.
+const BESIDE_THE_POINT: [&str; 6] = ["model", "fallback", "providers", "limits", "retry", "store"];
+
+/// A suite and its models, checked whole.
+pub(crate) struct Evaluation<'a> {
+    app: &'a App,
+    pub name: Name,
+    pub journal: Arc<dyn Journal>,
+    suite: Suite,
+    /// One for each case.
+    fixtures: Vec<Arc<Fixture>>,
+    entrants: Vec<Entrant>,
+    judge: Option<Judge<'a>>,
+    pool: Pool,
+}
+
+/// A model that is measured.
+struct Entrant {
+    flags: Flags,
+    /// The model alone, with no fallback.
+    chain: Vec<Binding>,
+    label: String,
+    /// The settings that steer its runs.
+    settings: Value,
+}
+
+/// What the user asks for.
+pub(crate) struct Request {
+    pub name: Name,
+    pub suite: PathBuf,
+    /// The flags of each model's runs.
+    pub entrants: Vec<Flags>,
+    pub judge: Option<String>,
+}
+
+/// A session in which the one model takes every step, so that a result is that model's.
+fn alone<'a>(app: &'a App, flags: &Flags) -> Result<Session<'a>, Error> {
+    let mut session = flags.clone().session(app)?;
+    session.setup.config.fallback = Some(Vec::new());
+    Ok(session)
+}
+
+impl Entrant {
+    fn new(app: &App, flags: Flags, capped: bool) -> Result<Self, Error> {
+        let session = alone(app, &flags)?;
+        let (chain, mut config) = (session.chain(capped)?, session.setup.layers.to_json()?);
+        let origin = &chain[0].profile.origin;
+        let provider = config["providers"][&*origin.provider].clone();
+        if let Some(table) = config.as_object_mut() {
+            table.retain(|key, _| !BESIDE_THE_POINT.contains(&key.as_str()));
+        }
+        let mut settings =
+            json!([origin, provider, config, session.limits(), flags.agent, flags.place.no_workspace_config]);
+        settings.sort_all_objects();
+        Ok(Self { label: origin.to_string(), flags, chain, settings })
+    }
+
+    /// A hash of all that steers a run of this case. What is read from the journal afterwards is left out, so that
+    /// changing such an expectation costs no new run.
+    fn fingerprint(&self, case: &Case, fixture: &Fixture) -> blake3::Hash {
+        blake3::hash(json!([self.settings, case.task, case.expect.command, fixture.hash()]).to_string().as_bytes())
+    }
+}
+
+impl<'a> Evaluation<'a> {
+    /// Refuses all that can be known to be wrong before anything is spent.
+    pub async fn plan(app: &'a App, request: Request, bulk: &Bulk) -> Result<Self, Error> {
+        let in_suite = |error: Error| error.within(request.suite.display());
+        let suite = Suite::parse(&layers::read(&request.suite)?).map_err(in_suite)?;
+        let fixtures = fixtures(app, &suite, request.suite.parent().unwrap_or(Path::new(""))).map_err(in_suite)?;
+        let (capped, mut entrants) = (bulk.max_total_cost.is_some(), Vec::<Entrant>::new());
+        for flags in request.entrants {
+            let entrant = Entrant::new(app, flags, capped)?;
+            if entrants.iter().all(|earlier| earlier.label != entrant.label) {
+                entrants.push(entrant);
+            }
+        }
+        let first = &entrants[0];
+        let session = alone(app, &first.flags)?;
+        check_expectations(&suite, &session, first).await.map_err(in_suite)?;
+
+        // An evaluation that measures anything else has a total of its own.
+        let mut whole = blake3::Hasher::new();
+        for (entrant, (case, fixture)) in
+            entrants.iter().flat_map(|e| suite.cases.iter().zip(&fixtures).map(move |c| (e, c)))
+        {
+            whole.update(entrant.fingerprint(case, fixture).as_bytes());
+        }
+        let pool = bulk.pool(&request.name.part(&whole.finalize().to_hex()));
+        let judge = match suite.cases.iter().any(|case| case.expect.judge.is_some()) {
+            true => {
+                let named = request.judge.or(suite.judge_model.clone()).or(session.setup.config.model.clone());
+                let model = named.unwrap_or_else(|| first.label.clone());
+                Some(
+                    Judge::new(app, &first.flags.place, model, capped, pool.clone())
+                        .await
+                        .map_err(|e| e.within("the judge"))?,
+                )
+            }
+            false => None,
+        };
+        Ok(Self { app, name: request.name, journal: session.setup.journal()?, suite, fixtures, entrants, judge, pool })
+    }
+
+    /// How many trials it has.
+    pub fn size(&self) -> u64 {
+        (self.entrants.len() * self.suite.cases.len()) as u64 * u64::from(self.suite.repeat)
+    }
+
+    /// Runs what is left, a model at a time, so that no model's rate limit or outage slows another.
+    /// Returns the report, and each halt that there was.
+    pub async fn run(&self, shift: &mut Shift, title: String) -> (Report, Vec<Halt>) {
+        let Suite { cases, repeat, .. } = &self.suite;
+        let mut report = Report::new(title, &self.suite, self.judge.as_ref().map(Judge::label));
+        let mut halts = Vec::new();
+        for entrant in &self.entrants {
+            let mut by_case = vec![Vec::from_iter((1..=*repeat).map(Trial::unbegun)); cases.len()];
+            // Every case has its first run before any has its second, in case the money ends early.
+            let places = (1..=*repeat).flat_map(|repeat| (0..cases.len()).map(move |case| (case, repeat)));
+            let work = async |&(case, repeat): &(usize, u32), lane: &Lane| {
+                Attempt::new(self, entrant, case, repeat).trial(lane).await
+            };
+            let finish = |meter: &Meter, (case, repeat): (usize, u32), trial: Trial| {
+                let failed = !matches!(trial.outcome, Outcome::Passed | Outcome::Unfinished);
+                if failed {
+                    let why = detent_core::text::excerpt(&trial.reasons.join("; "), 200);
+                    meter.above(|| note(&format!("{} #{repeat} on {}: {why}", cases[case].id, entrant.label)));
+                }
+                by_case[case][repeat as usize - 1] = trial;
+                failed
+            };
+            halts.extend(shift.work(places, work, finish).await);
+            report.add(&entrant.label, by_case);
+        }
+        halts.dedup();
+        (report, halts)
+    }
+}
+
+/// Each case's fixture. Cases that name one folder share its survey.
+fn fixtures(app: &App, suite: &Suite, base: &Path) -> Result<Vec<Arc<Fixture>>, Error> {
+    let mut surveyed = HashMap::<PathBuf, Arc<Fixture>>::new();
+    let mut of = |path: &Path| {
+        let root = setup::folder(&base.join(path))
+            .map_err(|error| error.hint("a relative one starts at the suite's folder"))?;
+        if let Some(fixture) = surveyed.get(&root) {
+            return Ok(fixture.clone());
+        }
+        let holds_data =
+            [&app.data, &app.config_home].iter().flat_map(|own| own.canonicalize()).any(|own| own.starts_with(&root));
+        let fixture = match holds_data {
+            true => {
+                Err(Error::new("it holds Detent's own data, which no run may read").hint("name a folder inside it"))
+            }
+            false => Fixture::survey(&root),
+        };
+        let fixture =
+            Arc::new(fixture.map_err(|error| error.within(format_args!("the workspace {}", root.display())))?);
+        surveyed.insert(root, fixture.clone());
+        Ok(fixture)
+    };
+    let of_case = |case: &Case| {
+        case.workspace.as_deref().map_or_else(|| Ok(Arc::default()), &mut of).map_err(|error| in_case(case, error))
+    };
+    suite.cases.iter().map(of_case).collect()
+}
+
+fn in_case(case: &Case, error: Error) -> Error {
+    error.within(format_args!("case `{}`", case.id))
+}
+
+/// Refuses expectations that no run could meet here.
+async fn check_expectations(suite: &Suite, session: &Session<'_>, entrant: &Entrant) -> Result<(), Error> {
+    let agent = session.agent_with(entrant.chain.clone(), SystemTime::now()).await?;
+    let opening = agent.opening();
+    let offered = || opening.tools.iter().map(|tool| tool.name.as_str());
+    for case in &suite.cases {
+        if let Some(tool) = case.expect.tools.iter().find(|tool| offered().all(|name| name != *tool)) {
+            return Err(in_case(case, unknown("tool", tool, offered())));
+        }
+    }
+    match suite.cases.iter().find(|case| case.expect.command.is_some()) {
+        Some(case) if detent_sandbox::probe(&session.setup.config.sandbox).tier == Tier::None => {
+            let error = Error::new("its `command` would run on what a model wrote, and no sandbox can be had here");
+            Err(in_case(case, error.hint("`detent doctor` says why")))
+        }
+        _ => Ok(()),
+    }
+}
