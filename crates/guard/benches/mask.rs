@@ -10,10 +10,10 @@ fn secret(number: u64) -> String {
     format!("sk-{:016x}", (number + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15))
 }
 
-fn best_time(guard: &Guard, text: &str) -> Duration {
+fn best_time(guard: &Guard, text: &str, repeats: usize) -> Duration {
     let once = |_| {
         let start = Instant::now();
-        black_box(guard.mask(black_box(text)));
+        (0..repeats).for_each(|_| drop(black_box(guard.mask(black_box(text)))));
         start.elapsed()
     };
     (0..9).map(once).min().unwrap()
@@ -28,10 +28,12 @@ fn main() {
         let guard = Guard::new(&host, &[], Vec::new()).unwrap();
         black_box(guard.mask("the task"));
         let set_up = start.elapsed();
-        let [short, long] = [10_000, 100_000].map(|times| best_time(&guard, &format!("{} ", secret(0)).repeat(times)));
+        // Both sides do the same amount of work, so that a busy machine slows them alike.
+        let text_of = |matches| format!("{} ", secret(0)).repeat(matches);
+        let [short, long] = [best_time(&guard, &text_of(10_000), 10) / 10, best_time(&guard, &text_of(100_000), 1)];
         println!(
             "{count} secrets: set-up {set_up:.0?}; 3 MB without one {:.0?}; ten times the matches take {:.1} times as long",
-            best_time(&guard, &clean),
+            best_time(&guard, &clean, 1),
             long.div_duration_f64(short),
         );
     }

@@ -4,12 +4,15 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use aho_corasick::{AhoCorasick, Input, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Input};
+use memchr::memmem;
 
 const LABEL_START: &str = "[masked:";
 const LONGEST_LABEL: usize = 200;
 /// The most quotes and spaces between a name and its value.
 const LONGEST_GAP: usize = 80;
+/// Up to this many, a SIMD search for each needle is quicker than one pass of the automaton.
+const FEW_NEEDLES: usize = 32;
 
 /// One form of one secret.
 pub(crate) struct Needle {
@@ -61,22 +64,28 @@ impl Needle {
 
 pub(crate) struct Masker {
     needles: Vec<Needle>,
-    /// Finds the first anchor with SIMD. Most texts hold none, and never need more than this.
-    first: OnceLock<AhoCorasick>,
-    /// Finds every anchor, overlapping ones too.
-    every: OnceLock<AhoCorasick>,
+    anchors: Vec<String>,
+    /// Finds every anchor, overlapping ones too. Most runs never meet a secret, and never build it.
+    automaton: OnceLock<AhoCorasick>,
 }
 
 impl Masker {
     pub fn new(needles: Vec<Needle>) -> Self {
-        Self { needles, first: OnceLock::new(), every: OnceLock::new() }
+        Self { anchors: needles.iter().map(Needle::anchor).collect(), needles, automaton: OnceLock::new() }
     }
 
-    fn automaton(&self, kind: MatchKind) -> AhoCorasick {
-        let mut builder = AhoCorasick::builder();
+    fn automaton(&self) -> &AhoCorasick {
         // A DFA would take longer to build than it saves.
-        builder.match_kind(kind).kind(Some(aho_corasick::AhoCorasickKind::NoncontiguousNFA));
-        builder.build(self.needles.iter().map(Needle::anchor)).expect("the secrets are far below 2 GB")
+        let build = || AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(&self.anchors);
+        self.automaton.get_or_init(|| build().expect("the secrets are far below 2 GB"))
+    }
+
+    /// A place before which the text holds no anchor, unless it holds none at all.
+    fn first_suspect(&self, text: &str) -> Option<usize> {
+        if self.anchors.len() > FEW_NEEDLES {
+            return Some(0);
+        }
+        self.anchors.iter().filter_map(|anchor| memmem::find(text.as_bytes(), anchor.as_bytes())).min()
     }
 
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
@@ -98,13 +107,8 @@ impl Masker {
     /// The stretches to replace, in order. Secrets that overlap become one stretch, so that no end of either shows.
     fn spans(&self, text: &str) -> Vec<(Range<usize>, &str)> {
         let mut spans: Vec<(Range<usize>, &str)> = Vec::new();
-        if self.needles.is_empty() {
-            return spans;
-        }
-        let first = self.first.get_or_init(|| self.automaton(MatchKind::LeftmostFirst));
-        let Some(start) = first.find(text).map(|found| found.start()) else { return spans };
-        let every = self.every.get_or_init(|| self.automaton(MatchKind::Standard));
-        for found in every.find_overlapping_iter(Input::new(text).range(start..)) {
+        let Some(start) = self.first_suspect(text) else { return spans };
+        for found in self.automaton().find_overlapping_iter(Input::new(text).range(start..)) {
             let needle = &self.needles[found.pattern()];
             let Some(span) = needle.locate(text, found.range()) else { continue };
             if !self.is_in_label(text, &span) {

@@ -67,6 +67,14 @@ fn a_short_guess_is_masked_only_in_its_assignment() {
 }
 
 #[test]
+fn each_of_many_secrets_is_found() {
+    let secret = |number| format!("{number:03}-{LONG}");
+    let env = (0..100).map(|number| (format!("KEY_{number}"), secret(number))).collect();
+    let guard = Guard::new(&Host { env, ..Host::default() }, &[], Vec::new()).unwrap();
+    assert!((0..100).all(|number| guard.mask(&secret(number)) == format!("[masked:KEY_{number}]")));
+}
+
+#[test]
 fn overlapping_secrets_leave_no_end_showing() {
     let guard = guard(&[("A_KEY", "aaaa1111bbbb2222"), ("B_KEY", "bbbb2222cccc"), ("C_KEY", "aa1111bbbb22")]);
     assert_eq!(guard.mask("<aaaa1111bbbb2222cccc> bbbb2222cccc"), "<[masked:A_KEY]> [masked:B_KEY]");

@@ -31,9 +31,9 @@ fn main() {
         black_box(tools.iter().map(|tool| tool.spec()).collect::<Vec<_>>());
         tools
     };
-    let start = Instant::now();
-    let tools = build();
-    println!("building every tool and its schema, the first time: {:?}", start.elapsed());
+    let mut rounds = Vec::new();
+    let tools = timed(&mut rounds, build);
+    println!("building every tool and its schema, the first time: {:?} of CPU time", rounds[0][1]);
 
     plant(scene.root());
     let search = tools.iter().find(|tool| tool.spec().name == "search_files").unwrap();
@@ -41,18 +41,43 @@ fn main() {
     for (pattern, matches) in [("rare_needle", 50), (r"(?i)\bRARE_\w+\(\d+\)", 50), ("absent", 0)] {
         let (mut ours, mut theirs) = (Vec::new(), Vec::new());
         for _ in 0..ROUNDS {
-            let start = Instant::now();
-            let found = runtime.block_on(scene.call(&**search, json!({"pattern": pattern}))).unwrap().text;
-            ours.push(start.elapsed());
-            let start = Instant::now();
-            let rg = Command::new("rg").args(["-n", "--hidden", pattern, "."]).current_dir(scene.root()).output();
-            theirs.push(start.elapsed());
+            let call = || runtime.block_on(scene.call(&**search, json!({"pattern": pattern})));
+            let found = timed(&mut ours, call).unwrap().text;
+            let mut rg = Command::new("rg");
+            let rg =
+                timed(&mut theirs, || rg.args(["-n", "--hidden", pattern, "."]).current_dir(scene.root()).output());
             let by_ripgrep = String::from_utf8(rg.expect("ripgrep is installed").stdout).unwrap();
             assert_eq!([found.matches(".rs:").count(), by_ripgrep.lines().count()], [matches; 2]);
         }
-        let [ours, theirs] = [ours, theirs].map(median);
-        println!("{pattern}: {ours:.0?} against ripgrep's {theirs:.0?}, ratio {:.2}", ours.div_duration_f64(theirs));
+        for (index, clock) in ["wall", "CPU"].into_iter().enumerate() {
+            let [ours, theirs] =
+                [&ours, &theirs].map(|rounds| median(rounds.iter().map(|times| times[index]).collect()));
+            let ratio = ours.div_duration_f64(theirs);
+            println!("{pattern}, {clock} time: {ours:.1?} against ripgrep's {theirs:.1?}, ratio {ratio:.2}");
+        }
     }
+}
+
+/// Notes the wall time and the CPU time of some work.
+fn timed<T>(rounds: &mut Vec<[Duration; 2]>, work: impl FnOnce() -> T) -> T {
+    let (wall, cpu) = (Instant::now(), cpu_time());
+    let result = work();
+    rounds.push([wall.elapsed(), cpu_time() - cpu]);
+    result
+}
+
+/// What this process and its finished children have used.
+fn cpu_time() -> Duration {
+    let times = [libc::RUSAGE_SELF, libc::RUSAGE_CHILDREN].into_iter().flat_map(|whose| {
+        // SAFETY: `rusage` is plain integers, and the call only writes to it.
+        let usage = unsafe {
+            let mut usage: libc::rusage = std::mem::zeroed();
+            libc::getrusage(whose, &mut usage);
+            usage
+        };
+        [usage.ru_utime, usage.ru_stime]
+    });
+    times.map(|time| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000)).sum()
 }
 
 /// Files of about 3 KB, 50 to a folder, of which one in 1,000 matches.

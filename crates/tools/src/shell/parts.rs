@@ -39,7 +39,6 @@ const TRANSPARENT: &[&str] = &[
     "number",
     "array",
     "brace_expression",
-    "simple_expansion",
     "process_substitution",
     "herestring_redirect",
     "variable_assignments",
@@ -54,6 +53,17 @@ const TRANSPARENT: &[&str] = &[
     "postfix_expression",
     "ternary_expression",
     "parenthesized_expression",
+];
+
+/// Nodes that a line end would end.
+const ONE_LINE: &[&str] = &[
+    "command",
+    "declaration_command",
+    "file_redirect",
+    "herestring_redirect",
+    "redirected_statement",
+    "unset_command",
+    "variable_assignments",
 ];
 
 /// Every part of a command.
@@ -144,8 +154,12 @@ impl<'a> Walk<'a> {
     /// Notes what the node itself does. A break means that nothing inside it runs.
     fn inspect(&mut self, node: Node, strays: &[Node]) -> ControlFlow<()> {
         let text = self.text(node);
+        // In patterns the grammar misses process substitutions.
+        let holds_patterns = ["expansion", "test_command", "extglob_pattern"].contains(&node.kind());
+        self.is_doubtful |= holds_patterns && (text.contains("<(") || text.contains(">("));
         match node.kind() {
             "command" | "declaration_command" | "unset_command" => self.command(node, strays),
+            "test_command" if !text.starts_with("[[") && self.has_bare_operator(node) => self.is_doubtful = true,
             "file_redirect" if self.opens_no_file(node) => {}
             "file_redirect"
             | "variable_assignment"
@@ -181,14 +195,25 @@ impl<'a> Walk<'a> {
             // Single quotes protect nothing in arithmetic, or in an expansion between double quotes.
             "raw_string" | "ansi_c_string" => {
                 let mut ancestors = std::iter::successors(node.parent(), Node::parent);
-                let is_exposed = |node: Node| ["expansion", "arithmetic_expansion", "subscript"].contains(&node.kind());
+                let is_exposed = |node: Node| {
+                    ["expansion", "arithmetic_expansion", "subscript", "test_command"].contains(&node.kind())
+                        || self.text(node).starts_with("((")
+                };
                 self.is_doubtful |= words::hides_substitution(text) && ancestors.any(is_exposed);
                 self.is_doubtful |= text.starts_with('$') && text.contains("\\'");
             }
             "word" => self.is_doubtful |= words::hides_substitution(text) || words::hides_operator(text),
-            "string_content" | "heredoc_content" | "regex" | "extglob_pattern" => {
-                self.is_doubtful |= words::hides_substitution(text);
+            "regex" | "extglob_pattern" => {
+                self.is_doubtful |= words::hides_substitution(text)
+                    || is_within(node, &["command"])
+                    || (is_within(node, &["expansion"]) && text.contains('}'));
             }
+            // The grammar reads `$ name` as a variable.
+            "simple_expansion" => {
+                self.is_doubtful |=
+                    text.trim_start().contains(char::is_whitespace) && !is_within(node, &["string", "heredoc_body"]);
+            }
+            "string_content" | "heredoc_content" => self.is_doubtful |= words::hides_substitution(text),
             kind => self.is_doubtful |= !TRANSPARENT.contains(&kind),
         }
         ControlFlow::Continue(())
@@ -218,6 +243,20 @@ impl<'a> Walk<'a> {
         }
         unwrapped.retain(|words| *words != written);
         self.add(Subject::Words { written, unwrapped });
+    }
+
+    /// `[` is a plain command, which an operator or a line end outside quotes would end.
+    fn has_bare_operator(&self, test: Node) -> bool {
+        let (mut bare, mut start, mut pending) = (String::new(), test.start_byte(), vec![test]);
+        while let Some(node) = pending.pop() {
+            if ["string", "raw_string", "command_substitution"].contains(&node.kind()) {
+                bare.push_str(self.source.get(start..node.start_byte()).unwrap_or_default());
+                start = node.end_byte();
+            } else {
+                pending.extend(node.children(&mut node.walk()).collect::<Vec<_>>().into_iter().rev());
+            }
+        }
+        words::hides_operator(&(bare + self.source.get(start..test.end_byte()).unwrap_or_default()))
     }
 
     /// Whether a redirection only joins, closes or silences streams.
@@ -265,12 +304,12 @@ impl<'a> Walk<'a> {
         let mut cursor = node.walk();
         let edges =
             node.children(&mut cursor).map(|child| child.byte_range()).chain(std::iter::once(span.end..span.end));
-        let is_one_line =
-            ["command", "declaration_command", "file_redirect", "redirected_statement"].contains(&node.kind());
+        let is_one_line = ONE_LINE.contains(&node.kind());
         let mut start = span.start;
         for child in edges {
             let gap = self.source.get(start..child.start).unwrap_or_default();
             let is_blank = |piece: &str| piece.chars().all(|c| c == ' ' || c == '\t' || (c == '\n' && !is_one_line));
+            self.is_doubtful |= !gap.is_empty() && ["variable_assignment", "concatenation"].contains(&node.kind());
             // A backslash and a line end join two halves of a word, which the grammar takes for two words.
             let joins = !gap.is_empty() && gap.split("\\\n").all(str::is_empty) && start > 0 && child.start < span.end;
             self.is_doubtful |=
@@ -278,6 +317,10 @@ impl<'a> Walk<'a> {
             start = child.end;
         }
     }
+}
+
+fn is_within(node: Node, kinds: &[&str]) -> bool {
+    node.parent().is_some_and(|parent| kinds.contains(&parent.kind()))
 }
 
 /// In `git >log push` the grammar counts `push` as a second target.
