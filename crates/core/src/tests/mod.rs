@@ -1,4 +1,6 @@
-//! What the core's tests share.
+//! Tests of the whole machine, and what the core's tests share.
+
+mod simulation;
 
 use crate::{ModelProfile, Origin, Part, Price, Rates, Reply, Stop};
 
