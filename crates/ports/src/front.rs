@@ -35,3 +35,17 @@ pub struct Question {
     /// The command, the diff or the arguments.
     pub preview: String,
 }
+
+/// No one is there: events go unseen, and a call that asks parks its run.
+pub struct Unattended;
+
+impl Observer for Unattended {
+    fn event(&self, _: &Event) {}
+}
+
+#[async_trait]
+impl Approver for Unattended {
+    async fn decide(&self, _: Question) -> Option<Decision> {
+        None
+    }
+}

@@ -10,6 +10,8 @@ mod reading;
 mod recall;
 mod run;
 mod screening;
+#[cfg(test)]
+mod tests;
 mod toolbox;
 
 pub use agent::{Agent, Binding, Surroundings};

@@ -18,6 +18,7 @@ use crate::screening::Screener;
 
 /// An error may quote what the model wrote, and is read before any cut.
 const LONGEST_REFUSAL: usize = 4000;
+const CRASHED: &str = "the tool crashed, and may have done part of its work";
 
 pub(crate) struct Toolbox {
     pub agent: Arc<Agent>,
@@ -65,7 +66,8 @@ impl Toolbox {
         let mut arguments = call.parse_arguments().map_err(not_json)?;
         self.screener.call(&call.name, &mut arguments).await?;
         let context = ToolContext { deadline, ..self.context.clone() };
-        let intent = shielded(tool.review(&arguments, &context)).await.map_err(|error| refuse(error.to_string()))?;
+        let intent = shielded(tool.review(&arguments, &context), || Err(Error::new(CRASHED))).await;
+        let intent = intent.map_err(|error| refuse(error.to_string()))?;
         let asks = match self.agent.policy.judge(&call.name, &intent.risk, || tool.subjects(&arguments)) {
             Ruling::Run => None,
             Ruling::Ask(why) => Some(why),
@@ -95,11 +97,13 @@ impl Toolbox {
         let context = ToolContext { key, deadline, ..self.context.clone() };
         let ran = async {
             let tool = self.tool(&call.name).ok_or_else(|| Error::new(format!("there is no tool `{}`", call.name)))?;
+            let crashed = || Ok(ToolOutput { is_error: true, outcome_unknown: true, ..String::from(CRASHED).into() });
+            let work = shielded(async { tool.call(arguments, &context).await }, crashed);
             if reach == Reach::Reads {
-                return shielded(tool.call(arguments, &context)).await;
+                return work.await;
             }
             self.begin_writing(step).await.map_err(|error| error.within("the call was not run"))?;
-            let output = shielded(tool.call(arguments, &context)).await;
+            let output = work.await;
             self.end_writing(1).await;
             output
         };
@@ -156,7 +160,6 @@ impl Toolbox {
 }
 
 /// A tool that panics fails its call, not the run.
-async fn shielded<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-    let crashed = |_| Err(Error::new("the tool crashed, and may have done part of its work"));
-    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(crashed)
+async fn shielded<T>(work: impl Future<Output = T>, crashed: impl FnOnce() -> T) -> T {
+    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|_| crashed())
 }
