@@ -18,6 +18,11 @@ pub fn run(arguments: &[&str]) -> Result<()> {
     finish(arguments, io::stdout().into()).map(drop)
 }
 
+/// Builds the binary as the tests do, so that no task makes cargo build it again with other features.
+pub fn build_all() -> Result<()> {
+    run(&["build", "--workspace", "--bins", "--tests"])
+}
+
 /// Runs cargo and reads its output as JSON.
 pub fn json<T: for<'a> Deserialize<'a>>(arguments: &[&str]) -> Result<T> {
     Ok(serde_json::from_slice(&finish(arguments, Stdio::piped())?)?)

@@ -2,9 +2,11 @@
 
 mod cargo;
 mod catalogue;
+mod codegen;
 mod deps;
 mod gateway;
 mod new_adapter;
+mod simulate;
 mod test;
 
 use anyhow::Result;
@@ -18,6 +20,21 @@ enum Task {
     Test {
         /// Run only the tests whose name holds this.
         filter: Option<String>,
+    },
+    /// Write the references in docs/reference from the code.
+    Codegen {
+        /// Write nothing, and fail if a file is out of date.
+        #[arg(long)]
+        check: bool,
+    },
+    /// Crash simulated runs at every event boundary, and check the core's promises.
+    Simulate {
+        /// How many seeds.
+        #[arg(long, default_value_t = 10_000)]
+        seeds: u64,
+        /// The first seed.
+        #[arg(long, default_value_t = 0)]
+        first: u64,
     },
     /// Check which crate depends on which.
     Deps,
@@ -43,6 +60,11 @@ enum Task {
         #[arg(long, default_value_t = 1)]
         seed: u64,
     },
+    /// Run the benchmarks on an optimised build. Each prints ratios from one run.
+    Bench {
+        /// The name of one, such as `long_runs`.
+        name: Option<String>,
+    },
     /// Refresh the model catalogue from its public sources.
     Catalogue,
 }
@@ -50,6 +72,9 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Test { filter } => test::run(filter.as_deref()),
+        Task::Codegen { check } => codegen::run(check),
+        Task::Simulate { seeds, first } => simulate::run(first, seeds),
+        Task::Bench { name } => test::bench(name.as_deref()),
         Task::Deps => deps::check(),
         Task::Gateway { port } => gateway::serve(port),
         Task::NewAdapter { port, name } => new_adapter::create(port, &name),
