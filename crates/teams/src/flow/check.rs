@@ -32,7 +32,7 @@ impl Graph {
             Ok((name, node))
         };
         let nodes = file.nodes.into_iter().map(compile).collect::<Result<_, Error>>()?;
-        let graph = Self { start: file.start, nodes, templates };
+        let graph = Self { start: file.start, nodes, templates, must_verify: demands.verify.is_some() };
         graph.node(&graph.start).map_err(|error| error.within("`start`"))?;
         graph.nodes.iter().try_for_each(|(name, node)| graph.check_references(name, node))?;
         graph.check_reach()?;

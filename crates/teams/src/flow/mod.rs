@@ -25,6 +25,8 @@ pub struct Graph {
     start: String,
     nodes: BTreeMap<String, Node>,
     templates: Templates,
+    /// The run has a command of its own, which must have passed for the flow to end.
+    must_verify: bool,
 }
 
 #[derive(Debug)]
@@ -84,6 +86,10 @@ impl Graph {
             if when.as_ref().map_or(Ok(true), holds).map_err(|error| at_node(name, "next", error))? {
                 return Ok(Some(to));
             }
+        }
+        if self.must_verify && results.get(name).and_then(Value::as_array).is_some_and(Vec::is_empty) {
+            let error = Error::new("it gave no items, so the flow would end without `--verify` having run");
+            return Err(at_node(name, "each", error.hint("end the flow with a node that has no `each`")));
         }
         Ok(None)
     }

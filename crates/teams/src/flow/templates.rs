@@ -169,6 +169,11 @@ fn explain(fault: minijinja::Error) -> Error {
     };
     match fault.kind() {
         ErrorKind::OutOfFuel => Error::new("it takes too much work"),
+        // Quoted with escapes, so that a no-break space shows.
+        ErrorKind::SyntaxError => match fault.range().and_then(|at| fault.template_source()?.get(at.start..)) {
+            Some(rest) if !rest.is_empty() => error.hint(format!("see {:?}", String::from_iter(rest.chars().take(30)))),
+            _ => error,
+        },
         ErrorKind::UndefinedError => error.hint("guard it with `{% if ... %}`, or add `| default(\"\")`"),
         _ => error,
     }

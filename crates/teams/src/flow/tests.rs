@@ -85,6 +85,7 @@ fn each_fault_names_its_node_and_the_way_out() {
         ("write.answer", "writ.answer", "node `review`: `task`: unknown variable `writ`; did you mean `write`?"),
         ("write.answer", "write.anwser", "unknown field `anwser`; did you mean `answer`?"),
         ("write.answer", "write.output", "`write` has no `output_schema`"),
+        ("{{ write", "{{\u{a0}write", r#"see "\u{a0}write.answer }}""#),
         ("write.answer", "item", "`item` is known only in"),
         ("write.answer", "write.answer | trimm", "node `review`: `task`: unknown filter `trimm`"),
         ("write.answer", "write.answer.strip()", "no method `strip`"),
@@ -157,6 +158,17 @@ fn the_run_s_demands_go_to_the_nodes_that_can_end_it() {
     assert_eq!((&graph.nodes["write"].demands, &graph.nodes["review"].demands), (&Demands::default(), &run));
     let other = Demands { output_schema: Some(json!({"type": "array"})), verify: None };
     assert!(compile_for(REVIEW, &other).unwrap_err().message.starts_with("node `review`: `output_schema`"));
+}
+
+#[test]
+fn an_empty_list_is_no_way_around_the_run_s_command() {
+    let end = |verify: Option<&str>| {
+        let demands = Demands { output_schema: None, verify: verify.map(Into::into) };
+        let graph = compile_for("start = 'a'\n[nodes.a]\neach = '[]'\ntask = 'Go'", &demands).unwrap();
+        visit(graph, json!({"a": []}), Some("a"))
+    };
+    assert_eq!(end(None), Ok(None));
+    assert!(end(Some("make")).unwrap_err().contains("without `--verify` having run"));
 }
 
 #[test]
