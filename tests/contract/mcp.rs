@@ -1,5 +1,8 @@
 //! The tools of MCP servers. The other direction is in `serve`.
 
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+
 use rustix::process::Signal;
 
 use crate::support::*;
@@ -89,6 +92,26 @@ fn a_server_gets_no_provider_key_and_what_it_gets_is_masked() {
     for text in stored.chain([outcome.stderr, world.gateway.last_request().text()]) {
         assert_lacks(&text, &[SECRET, "another-5678", KEY_VARIABLE, "UNLISTED"]);
     }
+}
+
+#[test]
+fn headers_are_sent_and_neither_they_nor_a_key_in_the_url_are_shown() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/mcp?key=0123456789abcdef", listener.local_addr().unwrap());
+    // It refuses every request, and quotes it.
+    std::thread::spawn(move || {
+        for mut socket in listener.incoming().flatten() {
+            let head: String =
+                BufReader::new(&socket).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            write!(socket, "HTTP/1.1 401 No\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{head}", head.len()).ok();
+            socket.read_to_end(&mut Vec::new()).ok();
+        }
+    });
+    let mut world = World::default();
+    world.export("MINE", SECRET).set("mcp.srv", json!({"url": url, "headers": {"Authorization": "Bearer ${MINE}"}}));
+    let outcome = world.start("").wait();
+    outcome.is_refused().says("HTTP 401").says("authorization: Bearer [").says("`headers`");
+    assert_lacks(&outcome.stderr, &[SECRET, "0123456789abcdef"]);
 }
 
 #[test]

@@ -97,6 +97,17 @@ fn each_agent_is_a_tool_and_each_call_a_run() {
 }
 
 #[test]
+fn a_flow_is_served_as_one_tool() {
+    let mut world = World::default();
+    world.set("agents.writer.description", "Writes.").gateway.script([done()]);
+    world.write("flow.toml", "start = 'a'\nnodes.a = { agent = 'writer', task = 'Draft: {{ task }}' }");
+    let mut client = Client::start(&world, "--flow flow.toml");
+    assert_eq!(column(&client.tools(), "name"), json!(["agent"]));
+    client.call(1, "agent", "a line");
+    assert_eq!((text(&client.reply()), world.gateway.last_request().task()), ("Done.", "Draft: a line"));
+}
+
+#[test]
 fn a_run_without_an_answer_is_an_error_that_says_how_to_go_on() {
     let mut world = World::default();
     world.set("approval.mode", "ask").gateway.script([calc("1"), calc("2"), Cue::shell("touch made"), done()]);

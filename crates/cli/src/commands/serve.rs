@@ -16,7 +16,7 @@ use crate::terminal::narrate::{self, Detail};
 use crate::terminal::signals::Signals;
 use crate::terminal::{clean, note};
 
-/// The one tool when no agent is configured.
+/// The one tool when no agent is configured, or a flow is served.
 const DEFAULT_AGENT: &str = "agent";
 
 #[derive(Debug, Subcommand)]
@@ -87,7 +87,9 @@ impl<'a> Team<'a> {
             Listing { name: name.into(), description: format!("{}\n{way}", purpose.trim()).trim_start().into() }
         };
         let mut members = Vec::new();
-        for (name, role) in agents.iter().filter(|(name, _)| flags.agent.as_ref().is_none_or(|only| only == *name)) {
+        // A flow chooses its own agents.
+        let is_served = |name: &String| flags.flow.is_none() && flags.agent.as_ref().is_none_or(|only| only == name);
+        for (name, role) in agents.iter().filter(|(name, _)| is_served(name)) {
             let session = Flags { agent: Some(name.clone()), ..flags.clone() }.session(app)?;
             members.push((listing(name, &role.description), session));
         }

@@ -17,6 +17,8 @@ const INHERITED: &str = "PATH HOME USER LOGNAME SHELL TMPDIR TZ LANG LC_* XDG_* 
 /// Programs that look for the one that they are to run in the project's own folders first.
 const RUNNERS: [&str; 5] = ["npx", "bunx", "pnpm", "yarn", "uv"];
 const RUNNERS_FOLDERS: [&str; 2] = ["node_modules/.bin", ".venv/bin"];
+/// A part of a URL's path or query counts as a key if it is this long and has a digit.
+const SHORTEST_KEY: usize = 16;
 
 pub(super) enum Launch {
     Program(Program),
@@ -89,7 +91,8 @@ fn inherited(host: &Host) -> BTreeMap<String, String> {
     passed.map(|(name, value)| (name.clone(), value.clone())).collect()
 }
 
-/// The values that these servers are given in `env` and `headers`, each with a name for its mask.
+/// The values that these servers are given in `env` and `headers`, and the keys in a `url`, each with a name for its
+/// mask.
 pub fn secrets<'a>(servers: impl IntoIterator<Item = &'a Settings>, host: &Host) -> Vec<(String, String)> {
     let mut secrets = Vec::new();
     for settings in servers {
@@ -101,6 +104,12 @@ pub fn secrets<'a>(servers: impl IntoIterator<Item = &'a Settings>, host: &Host)
             let credential = value.trim().split_once(' ').filter(|_| name.to_lowercase().ends_with("authorization"));
             note(&name, credential.map_or(&value, |(_, credential)| credential));
         }
+        let url = settings.url.as_ref().and_then(|url| Url::parse(&expand(url, host, &mut |_, _| {}).ok()?).ok());
+        let pieces =
+            url.iter().flat_map(|url| url.path().split('/').chain(url.query().unwrap_or("").split(['&', '='])));
+        let is_key =
+            |piece: &&str| piece.len() >= SHORTEST_KEY && piece.contains(|letter: char| letter.is_ascii_digit());
+        secrets.extend(pieces.filter(is_key).map(|key| ("MCP_URL".into(), key.into())));
     }
     secrets
 }
