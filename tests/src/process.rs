@@ -46,10 +46,15 @@ impl Process {
         self.child.stdin.take().expect("a piped input")
     }
 
+    /// Sends a signal.
+    pub fn send(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
     /// Sends a signal and waits for the end.
     #[track_caller]
     pub fn signal(self, signal: Signal) -> Outcome {
-        kill_process(Pid::from_child(&self.child), signal).unwrap();
+        self.send(signal);
         self.wait()
     }
 

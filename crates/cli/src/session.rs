@@ -248,7 +248,7 @@ impl Session<'_> {
         let progress = Arc::new(Progress::new(self.output, Some(agent.screen.clone())));
         let front = Front { approver: Arc::new(prompt::Prompt), observer: progress.clone() };
         let mut signals = Signals::listen()?;
-        let summary = self.perform(run, Arc::new(agent), cue, front, signals.next()).await?;
+        let summary = self.perform(run, Arc::new(agent), cue, front, progress.interruption(&mut signals)).await?;
         progress.finish(&summary);
         Ok(exit_code(summary.status, signals.last()))
     }

@@ -172,6 +172,7 @@ impl Endpoint {
     /// Passes a success on, and turns any other response into its fault.
     pub async fn accept(&self, response: Response) -> Result<Response, Fault> {
         let status = response.status();
+        tracing::debug!(%status, url = %shown(response.url()), "responded");
         if status.is_success() {
             return Ok(response);
         }

@@ -51,7 +51,9 @@ impl RunBatch {
         let batch = Batch { name, journal, crews, retry_failed: self.retry_failed };
         let past = batch.check(&file).await?;
         let known = if past.known > 0 { format!(", {} begun before", past.known) } else { String::new() };
-        note(&format!("batch {}: {}{known}", batch.name, count(file.count, "task")));
+        if !crate::terminal::log::is_quiet() {
+            note(&format!("note: batch {} has {}{known}", batch.name, count(file.count, "task")));
+        }
 
         let (mut shift, mut results) = (Shift::new(&self.bulk, file.count, past.spent)?, Results::default());
         let mut unreadable = None;
@@ -60,7 +62,7 @@ impl RunBatch {
         let finish = |meter: &Meter, task: Task, outcome: Result<Option<Summary>, Failure>| match outcome {
             Ok(None) => false,
             Ok(Some(summary)) => {
-                meter.above(|| results.print(&task, &summary));
+                results.print(meter, &task, &summary);
                 summary.status != Status::Answered
             }
             Err(failure) => {

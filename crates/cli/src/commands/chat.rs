@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use clap::Args;
 use detent_core::text::excerpt;
-use detent_core::{Ending, Limits, Reason, RunId, State, Status, Summary, millis};
+use detent_core::{Cost, Ending, Limits, Reason, RunId, State, Status, Summary, millis};
 use detent_ports::{Decision, Error, Journal};
 use detent_runtime::{Agent, Cue, Run};
 use serde::{Deserialize, Serialize};
@@ -192,7 +192,7 @@ impl<'a> Chat<'a> {
 
         let progress = Arc::new(Progress::new(self.flags.output, Some(self.agent.screen.clone())).in_chat());
         let front = Front { approver: Arc::new(prompt::Prompt), observer: progress.clone() };
-        let summary = self.session.perform(run, self.agent.clone(), cue, front, signals.next()).await?;
+        let summary = self.session.perform(run, self.agent.clone(), cue, front, progress.interruption(signals)).await?;
         progress.result(&summary);
         if !log::is_quiet() {
             tell(Tone::Faint, &self.totals(&before, &summary));
@@ -209,12 +209,13 @@ impl<'a> Chat<'a> {
         };
         (self.session, self.agent) = equip(self.app, flags.clone(), past.as_ref()).await?;
         self.flags = flags;
-        note(&format!("the chat may now cost {}", self.agent.limits.max_cost));
+        note(&format!("from the next turn on, the whole chat may cost {}", self.agent.limits.max_cost));
         Ok(())
     }
 
     fn totals(&self, before: &Summary, after: &Summary) -> String {
         let turn = after.cost_micros().zip(before.cost_micros()).map(|(after, before)| after - before);
+        let turn = turn.map(|turn| figures::cost(Cost { cost_micros: Some(turn), ..after.cost }));
         let (whole, limit) = (figures::cost(after.cost), self.agent.limits.max_cost);
         let cost = turn.map_or_else(|| whole.clone(), |turn| format!("{turn} · in all {whole} of {limit}"));
         let figures = [self.name.to_string(), count(after.steps - before.steps, "step"), cost];
@@ -252,7 +253,7 @@ impl Allowance {
     fn grant(self, state: &State, limits: &mut Limits) {
         let used = state.summary();
         let used_ms = state.settings().limits.max_time_ms - millis(state.deadline().since(used.updated_at));
-        limits.max_steps = used.steps.saturating_add(self.steps);
+        limits.max_steps = state.shared_steps().saturating_add(self.steps);
         limits.max_time_ms = used_ms.saturating_add(self.time_ms);
     }
 }

@@ -8,6 +8,7 @@ use detent_core::{Event, Fact, Status, Summary, ThreadId};
 use detent_ports::{Observer, Screen};
 
 use super::narrate::{self, Detail};
+use super::signals::Signals;
 use super::{clean, log, say, say_json, write};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -79,6 +80,14 @@ impl Progress {
         Self { in_chat: true, ..self }
     }
 
+    /// Waits for a signal, and then ends the line on which the terminal has echoed `^C`.
+    pub async fn interruption(&self, signals: &mut Signals) {
+        signals.next().await;
+        if self.live.as_ref().is_some_and(|live| !live.end_reply()) {
+            tell(Tone::Plain, "");
+        }
+    }
+
     /// The result, then how the run ended.
     pub fn finish(&self, summary: &Summary) {
         self.result(summary);
@@ -88,10 +97,6 @@ impl Progress {
     pub fn result(&self, summary: &Summary) {
         let is_wanted = !self.in_chat || summary.status == Status::Answered;
         let answer = summary.answer.as_deref().filter(|_| is_wanted).unwrap_or_default();
-        // The terminal has echoed `^C` wherever the cursor stood.
-        if summary.status == Status::Interrupted && self.live.as_ref().is_some_and(|live| !live.end_reply()) {
-            tell(Tone::Plain, "");
-        }
         let already_shown = self.live.as_ref().is_some_and(|live| {
             live.end_reply();
             live.on_stdout && summary.status == Status::Answered && live.words().previous.trim() == answer.trim()

@@ -104,7 +104,10 @@ impl Exec for Commands {
     async fn run(&self, command: Command) -> Result<Finished, Error> {
         let crew = self.crew().await?;
         let program = command.argv.first().cloned().ok_or_else(|| Error::new("the command is empty"))?;
-        execute(&crew, command).await.map_err(|error| Error::new(error).within(format!("cannot run `{program}`")))
+        let finished = execute(&crew, command).await;
+        let finished = finished.map_err(|error| Error::new(error).within(format!("cannot run `{program}`")))?;
+        tracing::debug!(program, tier = %crew.attained.tier, exit = ?finished.exit, "ran");
+        Ok(finished)
     }
 }
 
