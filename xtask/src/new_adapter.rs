@@ -50,6 +50,9 @@ pub fn create(port: Port, name: &str) -> Result<()> {
     for (path, text) in files(port, name) {
         fs::write(folder.join(path), text).with_context(|| format!("cannot write crates/{name}/{path}"))?;
     }
+    for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
+        std::os::unix::fs::symlink(format!("../../{licence}"), folder.join(licence))?;
+    }
     if let Err(fault) = cargo::run(&["fmt", "--package", &format!("detent-{name}")]) {
         eprintln!("the crate is left unformatted: {fault}");
     }
@@ -62,7 +65,7 @@ pub fn create(port: Port, name: &str) -> Result<()> {
 }
 
 /// Each file's path in the crate, and its text.
-fn files(port: Port, name: &str) -> Vec<(&'static str, String)> {
+pub fn files(port: Port, name: &str) -> Vec<(&'static str, String)> {
     let mut files = match port {
         Port::Provider => vec![("src/lib.rs", include_str!("../templates/provider.rs").into())],
         Port::Tool => vec![("src/lib.rs", include_str!("../templates/tool.rs").into())],
