@@ -18,6 +18,10 @@ const RECIPES: &[(&[&str], &[&str])] = &[
     (&["npm", "pnpm", "yarn"], &["package.json"]),
 ];
 
+/// Programs that look for the one that they are to run in the project's own folders first.
+const RUNNERS: [&str; 5] = ["npx", "bunx", "pnpm", "yarn", "uv"];
+const RUNNERS_FOLDERS: [&str; 2] = ["node_modules/.bin", ".venv/bin"];
+
 /// The program and the scripts that a configured command names inside the workspace.
 ///
 /// The evidence is a file's change time, which no program can set back, so it outlasts a crash and a resume.
@@ -92,16 +96,16 @@ impl Watch {
 fn run_by(program: &str, rest: &[&str]) -> Vec<PathBuf> {
     let name = program.rsplit('/').next().unwrap_or(program);
     let name = name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
-    if let Some((_, recipes)) = RECIPES.iter().find(|(programs, _)| programs.contains(&name)) {
-        return recipes.iter().map(PathBuf::from).collect();
-    }
+    let recipes = RECIPES.iter().filter(|(programs, _)| programs.contains(&name)).flat_map(|(_, recipes)| *recipes);
+    let folders = RUNNERS_FOLDERS.iter().filter(|_| RUNNERS.contains(&name));
+    let local = folders.flat_map(|folder| rest.iter().map(move |word| Path::new(folder).join(word)));
     match rest.iter().position(|word| !word.starts_with('-')).filter(|_| INTERPRETERS.contains(&name)) {
         Some(index) if rest[..index].contains(&"-m") => {
             let module = rest[index].replace('.', "/");
             [".py", "/__main__.py", "/__init__.py"].map(|ending| format!("{module}{ending}").into()).into()
         }
         Some(index) => vec![rest[index].into()],
-        None => Vec::new(),
+        None => recipes.map(PathBuf::from).chain(local).collect(),
     }
 }
 

@@ -77,6 +77,7 @@ fn a_program_or_script_that_the_run_changed_asks_and_data_does_not() {
         (json!(["sh", "-c", "cd . && ./pay.sh x"]), "pay.sh", true),
         (json!(["python3", "-m", "shop.pay"]), "shop/pay.py", true),
         (json!(["make", "pay"]), "Makefile", true),
+        (json!(["npx", "-y", "pay"]), "node_modules/.bin/pay", true),
         (json!(["tee", "log.txt"]), "log.txt", false),
         (json!(["sh", "-c", "cat > arguments"]), "arguments", false),
     ] {
