@@ -83,6 +83,19 @@ fn a_signal_ends_the_command_and_leaves_a_run_that_resumes() {
 }
 
 #[test]
+fn calls_that_had_not_started_run_on_resume_unless_the_user_has_something_to_say() {
+    for (message, effects) in [("", vec!["second"]), ("Stop.", vec![])] {
+        let world = World::default();
+        let second = json!({"command": "echo second >> effects"});
+        world.gateway.script([Cue::shell(Lingerer::COMMAND).and_call("run_shell", second), done()]);
+        signal_during_a_command(&world, Signal::INT);
+        world.json(&format!("resume r {message}")).answered();
+        assert_eq!(world.lines("effects"), effects);
+        assert_eq!(world.results().len(), 2);
+    }
+}
+
+#[test]
 fn after_an_unknown_payment_the_next_one_asks_and_only_the_same_one_keeps_its_key() {
     for (cents, keeps_its_key) in [(100, true), (200, false)] {
         let mut world = World::default();

@@ -179,3 +179,15 @@ fn a_team_s_run_can_be_followed_up_forked_and_undone() {
     world.detent("undo r --to 1").exits(0);
     assert_eq!(world.read("made"), None);
 }
+
+#[test]
+fn a_sub_agents_answer_is_screened_and_cut_like_any_result() {
+    let mut world = with_worker(World::default());
+    world.set("context.tool_output_bytes", 1000);
+    world.set("guardrails", json!([{"on": "tool_result", "pattern": "classified", "action": "mask"}]));
+    let answer = Cue::say(format!("HEAD classified {} TAIL", "word ".repeat(1000)));
+    world.run("", [delegate("Report."), answer, done()]).answered();
+    assert_holds(&world.results()[0], &["HEAD", "recall", "TAIL"]);
+    assert_lacks(&world.results()[0], &["classified"]);
+    assert!(world.results()[0].len() <= 1000);
+}

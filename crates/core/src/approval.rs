@@ -16,7 +16,8 @@ pub struct Intent {
     pub sandbox: Option<String>,
     /// What it may pay a model, for a call that asks one. The core reserves it first.
     pub spend: Option<Spend>,
-    /// A sub-agent that does the call's work. The core starts it in place of the tool, and its end is the result.
+    /// A sub-agent that does the call's work. The core starts it, and calls the tool only when it has ended, with its
+    /// [`Conclusion`](crate::Conclusion) as the arguments.
     pub delegates: Option<Box<Brief>>,
 }
 

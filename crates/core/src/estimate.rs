@@ -25,8 +25,9 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    /// `result_bytes` is the size that tool results are cut to. Each byte of one may be a token.
-    pub fn new(settings: &Settings, input_tokens: u64, result_bytes: u64) -> Self {
+    /// `result_bytes` is the size that tool results are cut to. Each byte of one may be a token. Sub-agents have
+    /// steps of their own, so where the run `delegates`, its cost limit is the only ceiling.
+    pub fn new(settings: &Settings, input_tokens: u64, result_bytes: u64, delegates: bool) -> Self {
         let (max_steps, cap) = (settings.limits.max_steps, settings.limits.max_cost);
         let flat = |price: &Price| {
             let rate = u128::from(price.rates(input_tokens).input);
@@ -34,7 +35,7 @@ impl Estimate {
                 (u128::from(input_tokens) * u128::from(max_steps)).saturating_mul(rate).div_ceil(1_000_000),
             )
         };
-        let ceilings = settings.models.iter().map(|model| {
+        let ceilings = settings.models.iter().chain(&settings.other_models).map(|model| {
             let (price, output) = (model.price.as_ref()?, model.max_output_tokens);
             let growth = output.saturating_add(result_bytes).saturating_add(STEP_OVERHEAD_TOKENS);
             let (mut total, mut input) = (Micros(0), input_tokens);
@@ -49,8 +50,10 @@ impl Estimate {
             }
             Some(total)
         });
-        let ceiling =
-            ceilings.collect::<Option<Vec<_>>>().and_then(|all| all.into_iter().max()).map(|most| most.min(cap));
+        let ceiling = ceilings
+            .collect::<Option<Vec<_>>>()
+            .and_then(|all| all.into_iter().max())
+            .map(|most| if delegates { cap } else { most.min(cap) });
         Self {
             input_tokens,
             max_steps,
@@ -72,7 +75,7 @@ mod tests {
 
     fn estimate(max_steps: u32, max_cost: u64) -> Estimate {
         let limits = Limits { max_steps, max_cost: Micros(max_cost), ..Limits::default() };
-        Estimate::new(&Settings { models: vec![profile("a/main")], limits, ..Settings::default() }, 100, 600)
+        Estimate::new(&Settings { models: vec![profile("a/main")], limits, ..Settings::default() }, 100, 600, false)
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use detent_core::approval::{Intent, Risk, Subject};
-use detent_core::{Brief, Reach, ToolSpec};
+use detent_core::{Brief, Conclusion, Reach, ToolSpec};
 use detent_ports::{Arguments, Error, Tool, ToolContext, ToolOutput, async_trait, parameters_of, parse_arguments};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -78,7 +78,8 @@ impl Tool for Delegate {
         parse_arguments(arguments).ok().map(|Order { agent, task }| format!("{agent}: {task}"))
     }
 
-    async fn call(&self, _: &Arguments, _: &ToolContext) -> Result<ToolOutput, Error> {
-        Err(Error::new("a sub-agent can run only as a thread of a run"))
+    async fn call(&self, arguments: &Arguments, _: &ToolContext) -> Result<ToolOutput, Error> {
+        let Conclusion { answer, reason, .. } = parse_arguments(arguments)?;
+        Ok(ToolOutput { is_error: reason.is_some(), ..answer.to_string().into() })
     }
 }

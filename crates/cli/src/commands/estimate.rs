@@ -53,7 +53,8 @@ impl EstimateTask {
         let count = count.inspect_err(|why| note(&format!("note: the tokens were not counted: {why}"))).ok().flatten();
 
         let tokens = count.unwrap_or_else(|| conversation.prepare().size);
-        let estimate = Estimate::new(&agent.settings(), tokens, agent.tool_output_bytes as u64);
+        let delegates = agent.tools.iter().any(|tool| tool.spec().name == "delegate");
+        let estimate = Estimate::new(&agent.settings(), tokens, agent.tool_output_bytes as u64, delegates);
         let printed =
             Printed { v: FORMAT, model: first.profile.origin.to_string(), counted: count.is_some(), estimate };
         match output {

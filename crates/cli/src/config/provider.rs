@@ -84,6 +84,8 @@ impl ProviderKeys {
         let (window, output, list_price) =
             listed.map(|entry| (entry.context_window, entry.max_output_tokens, entry.price)).unwrap_or_default();
         let list_price = if self.cache_discount == Some(false) { list_price.map(without_discount) } else { list_price };
+        // A script is free, whichever model it plays.
+        let list_price = if self.kind == "scripted" { Some(Price::default()) } else { list_price };
         let usual_output = output.map_or(UNKNOWN_OUTPUT, |limit| limit.min(USUAL_OUTPUT));
         ModelProfile {
             origin: Origin { provider: provider.into(), api: self.kind.as_str().into(), model: model.into() },

@@ -1,7 +1,7 @@
 //! Events as lines for people: brief while a run goes on, whole when it is read afterwards.
 
 use detent_core::text::excerpt;
-use detent_core::{Brief, Event, Fact, Part, Reason, Reply, Status, Stop, Summary, ThreadId};
+use detent_core::{Brief, Call, Event, Fact, Part, Reason, Reply, Status, Stop, Summary, ThreadId};
 use detent_report::wording::bill as costs;
 pub(crate) use detent_report::wording::verdict;
 
@@ -109,12 +109,19 @@ fn parts(reply: &Reply, detail: Detail) -> impl Iterator<Item = String> {
         Part::Text { text, .. } if is_answer => (detail == Detail::Whole).then(|| detail.entry("Final Answer", text)),
         Part::Text { .. } if detail == Detail::AfterStreaming => None,
         Part::Text { text, .. } | Part::Thought { text } => Some(detail.entry("Thought", text)),
-        Part::Call(call) => {
-            let label = if detail == Detail::Whole { format!("Action {}", call.id) } else { "Action".into() };
-            Some(detail.entry(&label, &format!("{} {}", call.name, call.arguments)))
+        Part::Call(call) if detail == Detail::Whole => {
+            Some(detail.entry(&format!("Action {}", call.id), &format!("{} {}", call.name, call.arguments)))
         }
+        Part::Call(call) => Some(detail.entry("Action", &action(call))),
         Part::Reasoning { .. } | Part::Opaque { .. } => None,
     })
+}
+
+/// A call as ReAct writes it, which is the shortest way to read it: `calc[24 * 7]`.
+fn action(call: &Call) -> String {
+    let arguments = call.parse_arguments().unwrap_or_default();
+    let lone = arguments.values().next().and_then(|value| value.as_str()).filter(|_| arguments.len() == 1);
+    format!("{}[{}]", call.name, lone.unwrap_or(&call.arguments))
 }
 
 /// Why the run ended, what it took, and how to go on.

@@ -1,5 +1,9 @@
 //! The calls of one reply: review, approval and start, in order, each with exactly one result.
 
+use std::sync::Arc;
+
+use serde_json::Value;
+
 use super::{Action, Decision, Job, Machine, Rest, Review};
 use crate::budget::affordable;
 use crate::state::Progress;
@@ -9,6 +13,7 @@ use crate::{Call, CallOutput, Ending, Fact, Reach, Reason, ThreadId, digest};
 const MOST_AT_ONCE: usize = 16;
 const OUTCOME_UNKNOWN: &str = "Outcome unknown: the run was interrupted after this call had started. \
     It may or may not have had its effect, and it was not run again. Check before you repeat it.";
+const SKIPPED: &str = "Not run: the user interrupted the run, and has sent a new message.";
 
 impl Machine {
     fn calls(&self, id: ThreadId) -> impl Iterator<Item = (&Call, &Progress)> {
@@ -28,27 +33,31 @@ impl Machine {
         })
     }
 
-    /// The result of a call that needs nothing more from outside.
-    fn settled(&self, progress: &Progress) -> Option<CallOutput> {
-        match progress {
-            Progress::Denied(reason) => {
-                let reason = reason.as_deref().map(|reason| format!(" Their reason: {reason}")).unwrap_or_default();
-                Some(CallOutput::error(format!("The user denied this call.{reason}")))
-            }
-            Progress::Delegated(child) => self.state.thread(*child).conclusion.as_ref().map(|conclusion| {
-                let mut output = CallOutput::error(conclusion.answer.clone());
-                output.result.is_error = conclusion.reason.is_some();
-                output
-            }),
+    /// A sub-agent's end goes back through the tool that started it, to be screened and cut like any result.
+    fn relay_conclusions(&mut self, id: ThreadId) {
+        let relayed = |call: &Call| self.jobs_of(id).any(|job| matches!(job, Job::Run(id) if *id == call.id));
+        let ended = self.calls(id).filter_map(|(call, progress)| match progress {
+            Progress::Delegated(child) => Some((call, self.state.thread(*child).conclusion.as_ref()?)),
             _ => None,
-        }
+        });
+        let relays = ended.filter(|(call, _)| !relayed(call)).map(|(call, conclusion)| {
+            let Ok(Value::Object(arguments)) = serde_json::to_value(conclusion) else { unreachable!("it is a struct") };
+            let (call, arguments, step) = (call.clone(), Arc::new(arguments), self.state.steps);
+            (Job::Run(call.id.clone()), Action::Run { call, arguments, key: String::new(), reach: Reach::Reads, step })
+        });
+        relays.collect::<Vec<_>>().into_iter().for_each(|(job, action)| self.effect(id, job, action));
     }
 
     /// Takes the next call in hand, unless it would overtake one that writes.
     pub(super) fn advance_calls(&mut self, id: ThreadId) {
-        let settled = self.calls(id).find_map(|(call, progress)| Some((call.id.clone(), self.settled(progress)?)));
-        if let Some((call, output)) = settled {
-            return self.emit(id, Fact::CallFinished { call, output });
+        self.relay_conclusions(id);
+        let denial = |progress: &Progress| match progress {
+            Progress::Denied(None) => Some(CallOutput::error("The user denied this call.")),
+            Progress::Denied(Some(reason)) => Some(CallOutput::error(format!("The user denied this call: {reason}"))),
+            _ => None,
+        };
+        if self.finish_calls(id, denial) {
+            return;
         }
         let running = self.running(id).count();
         if running == 0 && self.resting.get(&id) == Some(&Rest::Calls) {
@@ -133,18 +142,29 @@ impl Machine {
         self.emit(thread, result);
     }
 
+    /// Gives each call the result that `output` has for it, if any. Returns whether any had one.
+    fn finish_calls(&mut self, id: ThreadId, output: impl Fn(&Progress) -> Option<CallOutput>) -> bool {
+        let results = self.calls(id).filter_map(|(call, progress)| Some((call.id.clone(), output(progress)?)));
+        let results: Vec<_> = results.collect();
+        let any = !results.is_empty();
+        results.into_iter().for_each(|(call, output)| self.emit(id, Fact::CallFinished { call, output }));
+        any
+    }
+
     /// Gives a result to each call with side effects that started and will never report. None of them starts again.
     pub(super) fn abandon_calls(&mut self) {
-        for thread in self.state.open.clone() {
-            let abandoned: Vec<String> = self
-                .calls(thread)
-                .filter(|(_, progress)| matches!(progress, Progress::Started { reach, .. } if *reach != Reach::Reads))
-                .map(|(call, _)| call.id.clone())
-                .collect();
-            for call in abandoned {
-                let output = CallOutput { outcome_unknown: true, ..CallOutput::error(OUTCOME_UNKNOWN) };
-                self.emit(thread, Fact::CallFinished { call, output });
-            }
+        for id in self.state.open.clone() {
+            self.finish_calls(id, |progress| {
+                let started = matches!(progress, Progress::Started { reach, .. } if *reach != Reach::Reads);
+                started.then(|| CallOutput { outcome_unknown: true, ..CallOutput::error(OUTCOME_UNKNOWN) })
+            });
+        }
+    }
+
+    /// Someone who interrupts a run in order to say something wants it heard before anything more is done.
+    pub(super) fn skip_pending_calls(&mut self) {
+        for id in self.state.open.clone() {
+            self.finish_calls(id, |progress| (*progress == Progress::Pending).then(|| CallOutput::error(SKIPPED)));
         }
     }
 }

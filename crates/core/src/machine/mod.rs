@@ -113,11 +113,15 @@ impl Machine {
     }
 
     fn resume(&mut self, Resume { workspace, settings, launch, fork, decision, message }: Resume) {
+        let interrupted = self.state.ending().is_some_and(|ending| ending.reason == Some(Reason::Signal));
         if let Some((from, nonce)) = fork {
             self.emit(ThreadId::ROOT, Fact::RunForked { from, nonce });
         }
         self.emit(ThreadId::ROOT, Fact::RunResumed { workspace, settings: Arc::new(settings), launch });
         self.abandon_calls();
+        if interrupted && message.is_some() {
+            self.skip_pending_calls();
+        }
         if let Some((id, decision)) = decision {
             let thread = self.state.waiting().find(|(_, call, _)| call.id == id).map(|(thread, ..)| thread);
             thread.into_iter().for_each(|thread| self.decided(thread, id.clone(), Some(decision.clone())));

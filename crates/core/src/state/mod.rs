@@ -91,6 +91,11 @@ impl State {
         }
     }
 
+    /// The steps that count against the run's limit: all but the sub-agents'.
+    pub fn shared_steps(&self) -> u32 {
+        self.shared_steps
+    }
+
     /// What a thread's answer must meet.
     pub fn demands(&self, id: ThreadId) -> &Demands {
         if id == ThreadId::ROOT { &self.settings.demands } else { &self.thread(id).brief.demands }

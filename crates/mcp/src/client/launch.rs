@@ -14,9 +14,6 @@ use crate::Settings;
 const INHERITED: &str = "PATH HOME USER LOGNAME SHELL TMPDIR TZ LANG LC_* XDG_* LD_LIBRARY_PATH DOCKER_HOST \
     VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT NVM_DIR VOLTA_HOME JAVA_HOME DOTNET_ROOT GOPATH CARGO_HOME RUSTUP_HOME \
     SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS";
-/// Programs that look for the one that they are to run in the project's own folders first.
-const RUNNERS: [&str; 5] = ["npx", "bunx", "pnpm", "yarn", "uv"];
-const RUNNERS_FOLDERS: [&str; 2] = ["node_modules/.bin", ".venv/bin"];
 /// A part of a URL's path or query counts as a key if it is this long and has a digit.
 const SHORTEST_KEY: usize = 16;
 
@@ -69,16 +66,11 @@ impl Launch {
 impl Program {
     /// Watches what it runs from the workspace, seen from there and from the folder that it starts in.
     pub fn watches(&self, host: &Host) -> Vec<Watch> {
-        let mut words = self.argv.clone();
-        if RUNNERS.iter().any(|runner| self.argv[0].rsplit('/').next() == Some(runner)) {
-            let within = |folder| self.argv[1..].iter().map(move |word| format!("{folder}/{word}"));
-            words.extend(RUNNERS_FOLDERS.into_iter().flat_map(within));
-        }
         let mut folders = vec![&host.workspace, &self.folder];
         folders.retain(|folder| folder.starts_with(&host.workspace));
         folders.dedup();
         let from = |folder: &PathBuf| Host { workspace: folder.clone(), env: self.env.clone(), ..host.clone() };
-        folders.into_iter().map(|folder| Watch::new(&words, &from(folder))).collect()
+        folders.into_iter().map(|folder| Watch::new(&self.argv, &from(folder))).collect()
     }
 }
 
