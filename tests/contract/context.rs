@@ -99,3 +99,53 @@ fn stale_reasoning_is_dropped_and_the_run_goes_on() {
     world.run("", [calc("1 + 1").thinking(), Cue::error(400, "invalid_request_error", stale), done()]).answered();
     assert!(!world.gateway.last_request().mentions("signature"));
 }
+
+/// Stubs cannot help a model that fills the window with its own words. `summary` is its reply when asked for one.
+fn talkative(format: Format, summary: impl Fn() -> Cue + Send + 'static) -> World {
+    let mut world = World::default();
+    world.provider("gw", format, false).gateway.set(|terms| terms.window = Some(12_000));
+    world.set("providers.gw.models.first.context_window", 12_000).set("limits.max_steps", 60);
+    let mut steps = 0;
+    world.gateway.respond(move |request| match request.tools().is_empty() {
+        true => summary(),
+        false if steps == 40 => done(),
+        false => {
+            steps += 1;
+            Cue::say(page(steps)[3000..].to_owned())
+                .and_call("calc", json!({"expression": steps.to_string()}))
+                .thinking()
+        }
+    });
+    world
+}
+
+#[test]
+fn a_summary_is_the_last_resort_is_paid_for_and_keeps_the_task() {
+    for format in Format::ALL {
+        let world = talkative(format, || Cue::say("The pages so far were dull."));
+        let result = world.start("").wait().answered();
+        assert_reports_the_bill(&result, &world);
+        let requests = world.gateway.requests();
+        assert_eq!((requests.len(), &result["steps"]), (world.gateway.charges().len(), &json!(41)), "{format:?}");
+        assert!((42..=52).contains(&requests.len()), "{} requests in {format:?}", requests.len());
+        assert_holds(&world.gateway.last_request().text(), &[TASK, "were dull", "<page 40>"]);
+    }
+}
+
+#[test]
+fn summaries_that_shrink_nothing_are_discarded_and_bounded() {
+    let world = talkative(Format::Anthropic, || Cue::say("word ".repeat(20_000)));
+    assert_reports_the_bill(&world.start("").wait().ends("context"), &world);
+    let (summaries, steps): (Vec<_>, Vec<_>) =
+        world.gateway.requests().into_iter().partition(|sent| sent.tools().is_empty());
+    assert!((1..=12).contains(&summaries.len()), "{} summaries", summaries.len());
+    assert!(steps.iter().all(|sent| !sent.mentions("A summary of")));
+}
+
+#[test]
+fn one_result_that_is_larger_than_the_window_is_clipped() {
+    let mut world = World::default();
+    world.set("providers.gw.models.first.context_window", 6000).gateway.set(|terms| terms.window = Some(6000));
+    world.run("", [Cue::shell("seq 1 4900; echo END"), done()]).answered();
+    assert_holds(&world.results()[0], &["1\n2\n3", "recall", "END"]);
+}

@@ -138,7 +138,7 @@ async fn measure(sections: &[Section], language: Language, url: &str, model: &st
 async fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     let [folder, url, models @ ..] = &arguments[..] else {
-        return println!("retrieval was not measured: it needs FOLDER URL MODEL... (see docs/memory.md)");
+        return println!("retrieval was not measured: it needs FOLDER URL MODEL... (see docs/context-and-memory.md)");
     };
     #[allow(deprecated, reason = "reqwest wants a TLS provider even for plain HTTP, and this one is linked")]
     rustls::crypto::ring::default_provider().install_default().unwrap();
