@@ -9,6 +9,7 @@ use crate::Error;
 #[async_trait]
 pub trait Journal: Send + Sync {
     /// Takes a new name. The run exists from its first append, so a crash before that leaves the name free.
+    /// A name that a writer holds is [`JournalError::Exists`] even while nothing is written under it.
     async fn create(&self, run: &RunId) -> Result<Box<dyn Writer>, JournalError>;
 
     /// Becomes the writer of an existing run.
@@ -47,7 +48,8 @@ pub struct Batch {
     pub events: Vec<Event>,
     /// Large outputs that the events name. A name that the run already has holds the same content.
     pub blobs: Vec<Blob>,
-    /// Holds that end. They are booked before the claim is judged.
+    /// Holds that end. They are booked before the claim is judged. Settling a hold that does not stand,
+    /// because it has ended or was never this run's, changes nothing.
     pub settlements: Vec<Settlement>,
     /// An event that happens only if its money can be set aside.
     pub claim: Option<Claim>,
@@ -62,7 +64,7 @@ pub struct Batch {
 pub struct Claim {
     /// The event, which follows the batch's others.
     pub event: Event,
-    /// The money.
+    /// The money. Claiming an id that still stands in this run is [`JournalError::Conflict`].
     pub hold: Hold,
 }
 
@@ -114,7 +116,7 @@ pub struct Account {
 /// Why a journal refused.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum JournalError {
-    /// The name is taken.
+    /// The name is taken, by a run or by a writer that has not written yet.
     #[error("a run named `{0}` exists already")]
     Exists(RunId),
     /// No such run.
@@ -123,7 +125,8 @@ pub enum JournalError {
     /// The run has another writer.
     #[error("another process is running `{0}`")]
     Held(RunId),
-    /// The batch does not follow the run's last event, or the writer has lost the run. Nothing was written.
+    /// The batch does not follow the run's last event, it claims a hold id that still stands, or the writer has
+    /// lost the run. Nothing was written after the run was lost, and otherwise nothing of the batch.
     #[error("the journal of `{0}` has moved on without this process")]
     Conflict(RunId),
     /// The store is full, read-only, damaged, out of reach or from a newer release. The error names it.
