@@ -125,8 +125,8 @@ pub enum JournalError {
     /// The run has another writer.
     #[error("another process is running `{0}`")]
     Held(RunId),
-    /// The batch does not follow the run's last event, it claims a hold id that still stands, or the writer has
-    /// lost the run. Nothing was written after the run was lost, and otherwise nothing of the batch.
+    /// The batch does not follow the run's last event, or claims a hold id that still stands: nothing was written.
+    /// Or the writer has lost the run, and must start no effect.
     #[error("the journal of `{0}` has moved on without this process")]
     Conflict(RunId),
     /// The store is full, read-only, damaged, out of reach or from a newer release. The error names it.
