@@ -61,7 +61,8 @@ fn runs_go_side_by_side_and_a_signal_leaves_them_to_be_resumed() {
     assert_eq!(statuses(first.signal(Signal::TERM).exits(143).says("6 not reached")), ["interrupted"; 3]);
     assert_eq!(world.gateway.requests().len(), 3);
     gate.open();
-    assert_eq!(statuses(world.detent("batch tasks.jsonl").exits(0)), ["answered"; 9]);
+    let outcome = world.detent("batch tasks.jsonl");
+    outcome.exits(0).says(&format!("9 tasks: 9 answered · {}\n", world.gateway.billed()));
     assert_eq!(world.gateway.charges().len(), 9);
 }
 

@@ -148,6 +148,7 @@ fn a_change_repeats_only_the_runs_that_it_could_affect() {
     world.write("fixture/new.txt", "");
     assert_eq!(measure(&world, ""), (2, 6));
     assert_eq!(measure(&world, "--fresh"), (2, 8));
+    assert_eq!(measure(&world, "--verify 'test -f new.txt'"), (2, 10));
 }
 
 #[test]

@@ -20,6 +20,7 @@ pub(crate) struct Meter {
     started: Instant,
     said: Instant,
     bar: Option<ProgressBar>,
+    shares_stdout: bool,
 }
 
 impl Meter {
@@ -30,7 +31,16 @@ impl Meter {
         };
         let bar = (std::io::stderr().is_terminal() && !is_quiet()).then(bar).filter(|bar| !bar.is_hidden());
         let now = Instant::now();
-        Self { total, done: 0, failed: 0, worked: 0, started: now, said: now, bar }
+        Self {
+            total,
+            done: 0,
+            failed: 0,
+            worked: 0,
+            started: now,
+            said: now,
+            bar,
+            shares_stdout: std::io::stdout().is_terminal(),
+        }
     }
 
     /// Writes to either stream without tearing the bar.
@@ -39,6 +49,11 @@ impl Meter {
             Some(bar) => bar.suspend(write),
             None => write(),
         }
+    }
+
+    /// Like [`above`](Self::above), for stdout alone, which mostly goes elsewhere.
+    pub fn above_stdout(&self, write: impl FnOnce()) {
+        if self.shares_stdout { self.above(write) } else { write() }
     }
 
     /// How many of the jobs that are done this process worked on.

@@ -4,6 +4,7 @@ use detent_core::{Micros, Status, Summary};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use super::meter::Meter;
 use super::shift::Halt;
 use super::tasks::Task;
 use crate::failure::exit_code;
@@ -39,11 +40,11 @@ pub(crate) struct Results {
 
 impl Results {
     /// Prints the result object, and on stderr why it is no answer.
-    pub fn print(&mut self, task: &Task, summary: &Summary) {
-        say_json(&Line { id: &task.id, summary });
+    pub fn print(&mut self, meter: &Meter, task: &Task, summary: &Summary) {
+        meter.above_stdout(|| say_json(&Line { id: &task.id, summary }));
         if !matches!(summary.status, Status::Answered | Status::Interrupted) {
             let verdict = narrate::verdict(summary.status, summary.reason, summary.detail.as_deref());
-            note(&format!("{}: {verdict}", summary.run));
+            meter.above(|| note(&format!("{}: {verdict}", summary.run)));
         }
         let place = BY_CONCERN.iter().position(|status| *status == summary.status);
         self.counts[place.expect("every status is listed")] += 1;

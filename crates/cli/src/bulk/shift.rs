@@ -216,8 +216,8 @@ impl Lane {
 
         let (mut floor, mut record, seen) = (lock(&self.floor), lock(&self.record), lock(&watcher.seen));
         let [cost, earlier] = [&summary, &before].map(|summary| summary.cost_micros().unwrap_or_default());
-        // Lost replies cost money that no bill shows.
-        floor.spent += cost - earlier - seen.billed;
+        // A lost reply costs money that no bill shows, and gives it back if it is replayed.
+        floor.spent = floor.spent + cost - earlier - seen.billed;
         let refusal = seen.fault.as_ref().filter(|fault| fault.kind == FaultKind::Transient);
         let asks_too_long = refusal.is_some_and(|fault| asked_wait(fault) > longest_wait);
         let halt = match summary.reason {

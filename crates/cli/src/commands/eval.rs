@@ -17,7 +17,7 @@ use crate::bulk::names::Name;
 use crate::bulk::shift::{Halt, Shift};
 use crate::config::money::Dollars;
 use crate::failure::{Exit, FAILED, exit_code};
-use crate::session::{Flags, Place};
+use crate::session::{Flags, Place, words};
 use crate::terminal::figures::{count, table};
 use crate::terminal::{json, note, say, say_json};
 
@@ -70,6 +70,15 @@ pub(crate) struct Eval {
     /// Measure one of the configuration's `[agents.NAME]`
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
+    /// Measure a graph of agents, in place of one conversation
+    #[arg(long, value_name = "FILE")]
+    flow: Option<PathBuf>,
+    /// A JSON Schema that each answer must fit
+    #[arg(long, value_name = "FILE")]
+    output_schema: Option<PathBuf>,
+    /// A command that must succeed for an answer to count; unlike a case's `command`, the model sees its output
+    #[arg(long, value_name = "COMMAND", value_parser = words)]
+    verify: Option<String>,
     #[command(flatten)]
     place: Place,
 }
@@ -124,7 +133,7 @@ impl Eval {
             let opened = folder.and_then(|()| File::options().append(true).create(true).open(path));
             opened.map_err(|fault| Error::new(fault).within(format_args!("`--report {}`", path.display())))?;
         }
-        note(&format!("eval {}: {}", evaluation.name, count(evaluation.size(), "run")));
+        note(&format!("note: evaluation {} has {}", evaluation.name, count(evaluation.size(), "run")));
 
         let mut shift = Shift::new(&self.bulk, evaluation.size(), Micros(0))?;
         let (report, halts) = evaluation.run(&mut shift, title).await;
@@ -160,6 +169,9 @@ impl Eval {
             max_cost,
             max_time,
             agent: self.agent.clone(),
+            flow: self.flow.clone(),
+            output_schema: self.output_schema.clone(),
+            verify: self.verify.clone(),
             place: self.place.clone(),
             ..Flags::default()
         };

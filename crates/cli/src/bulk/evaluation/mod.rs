@@ -80,8 +80,9 @@ impl Entrant {
         if let Some(table) = config.as_object_mut() {
             table.retain(|key, _| !BESIDE_THE_POINT.contains(&key.as_str()));
         }
-        let mut settings =
-            json!([origin, provider, config, session.limits(), flags.agent, flags.place.no_workspace_config]);
+        let launch = session.launch()?;
+        let launch = ["agent", "flow", "no_workspace_config"].map(|flag| &launch[flag]);
+        let mut settings = json!([origin, provider, config, session.limits(), session.plan.demands, launch]);
         settings.sort_all_objects();
         Ok(Self { label: origin.to_string(), flags, chain, settings })
     }
