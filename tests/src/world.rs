@@ -151,8 +151,14 @@ impl World {
 
     /// The binary with these arguments, which are split as a shell would split them. It has no input.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(binary());
+        let mut command = self.program(binary());
         command.args(shlex::split(arguments).expect("balanced quotes"));
+        command
+    }
+
+    /// Any program, in the workspace and with this world's environment. It has no input.
+    pub fn program(&self, path: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(path.as_ref());
         command.env_clear().envs(&self.env).current_dir(&self.workspace).stdin(Stdio::null());
         command
     }

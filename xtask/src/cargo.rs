@@ -1,6 +1,6 @@
 //! Runs the cargo that started this program, in the workspace.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, io};
 
@@ -12,6 +12,12 @@ pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
 }
 
+/// The workspace's build folder.
+pub fn target() -> Result<PathBuf> {
+    let metadata: serde_json::Value = json(&["metadata", "--no-deps", "--format-version=1"])?;
+    Ok(metadata["target_directory"].as_str().context("cargo names no build folder")?.into())
+}
+
 /// Runs cargo with these arguments, and fails if it does.
 pub fn run(arguments: &[&str]) -> Result<()> {
     eprintln!("$ cargo {}", arguments.join(" "));
@@ -20,7 +26,12 @@ pub fn run(arguments: &[&str]) -> Result<()> {
 
 /// Builds the binary as the tests do, so that no task makes cargo build it again with other features.
 pub fn build_all() -> Result<()> {
-    run(&["build", "--workspace", "--bins", "--tests"])
+    run(&["build", "--workspace", "--bins", "--examples", "--tests"])
+}
+
+/// Runs cargo and returns its output.
+pub fn text(arguments: &[&str]) -> Result<String> {
+    Ok(String::from_utf8(finish(arguments, Stdio::piped())?)?)
 }
 
 /// Runs cargo and reads its output as JSON.
