@@ -9,6 +9,7 @@ mod context;
 mod crashes;
 mod doctor;
 mod eval;
+mod fleet;
 mod guardrails;
 mod history;
 mod mcp;

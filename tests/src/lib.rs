@@ -2,6 +2,7 @@
 //!
 //! The tests of the contract are in `contract/`. `cargo xtask test` builds the binary and runs them.
 
+pub mod fleet;
 pub mod kill;
 mod lingerer;
 mod process;

@@ -4,6 +4,7 @@ mod cargo;
 mod catalogue;
 mod codegen;
 mod deps;
+mod fleet;
 mod gateway;
 mod new_adapter;
 mod simulate;
@@ -36,6 +37,8 @@ enum Task {
         #[arg(long, default_value_t = 0)]
         first: u64,
     },
+    /// Lint and test the `fleet` feature, on a real PostgreSQL and a real Temporal on loopback.
+    FleetTest(fleet::Options),
     /// Check which crate depends on which.
     Deps,
     /// Serve the fake gateway on loopback, and print a configuration that uses it.
@@ -75,6 +78,7 @@ fn main() -> Result<()> {
         Task::Codegen { check } => codegen::run(check),
         Task::Simulate { seeds, first } => simulate::run(first, seeds),
         Task::Bench { name } => test::bench(name.as_deref()),
+        Task::FleetTest(options) => fleet::run(&options),
         Task::Deps => deps::check(),
         Task::Gateway { port } => gateway::serve(port),
         Task::NewAdapter { port, name } => new_adapter::create(port, &name),

@@ -39,6 +39,7 @@ pub fn registry() -> Registry {
         .tool(detent_tools::command::factory())
         .tool(detent_tools::recall::factory())
         .journal(detent_store::factory())
+        .journal(detent_store_postgres::factory())
 }
 
 /// Commands and MCP servers are watched over by the same binary run again, and there this call never returns.

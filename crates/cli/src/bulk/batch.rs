@@ -116,7 +116,7 @@ impl<'a> Batch<'a> {
         }
     }
 
-    fn goes_on(&self, summary: &Summary) -> bool {
+    pub fn goes_on(&self, summary: &Summary) -> bool {
         let flags = self.crews.flags(None);
         match (summary.status, summary.reason) {
             (Status::Crashed | Status::Parked | Status::Interrupted, _) => true,

@@ -90,7 +90,12 @@ enum Need {
 
 impl<'a> Crews<'a> {
     pub fn new(app: &'a App, flags: Flags, bulk: &Bulk, pool: Pool) -> Self {
-        Self { app, flags, capped: bulk.max_total_cost.is_some(), pool, kept: Default::default() }
+        Self { capped: bulk.max_total_cost.is_some(), ..Self::under(app, flags, pool) }
+    }
+
+    /// For runs whose caps were checked when they began.
+    pub fn under(app: &'a App, flags: Flags, pool: Pool) -> Self {
+        Self { app, flags, capped: false, pool, kept: Default::default() }
     }
 
     pub fn flags(&self, workspace: Option<&PathBuf>) -> Flags {

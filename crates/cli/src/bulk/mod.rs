@@ -3,9 +3,10 @@
 pub(crate) mod batch;
 pub(crate) mod crew;
 pub(crate) mod evaluation;
+pub(crate) mod fleet;
 pub(crate) mod meter;
 pub(crate) mod names;
-mod pace;
+pub(crate) mod pace;
 pub(crate) mod results;
 pub(crate) mod shift;
 pub(crate) mod tasks;

@@ -77,7 +77,7 @@ impl Pace {
 }
 
 /// How many of these runs the limit on open files has room for, once it is raised as far as they need and it can be.
-pub(super) fn within_open_files(runs: u64) -> u64 {
+pub(crate) fn within_open_files(runs: u64) -> u64 {
     let (needed, limit) = (runs * FILES_PER_RUN + FILES_SPARE, getrlimit(Resource::Nofile));
     let Some(current) = limit.current.filter(|&current| current < needed) else { return runs };
     let raised = limit.maximum.map_or(needed, |maximum| maximum.min(needed));

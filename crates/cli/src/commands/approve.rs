@@ -17,6 +17,9 @@ pub(crate) struct Approve {
     /// The call's id, if several wait
     #[arg(long, value_name = "ID")]
     call: Option<String>,
+    /// Only record the decision, and have a worker go on
+    #[arg(long)]
+    fleet: bool,
     #[command(flatten)]
     flags: Flags,
 }
@@ -41,9 +44,11 @@ impl Approve {
         let session = self.flags.session_after(app, run.state())?;
         let agent = session.agent(run.started()).await?;
         let reason = decision.reason.map(|reason| agent.screen.mask(&reason).into_owned());
-        session
-            .drive(run, agent, Cue { decision: Some((call, Decision { reason, ..decision })), ..Cue::default() })
-            .await
+        let cue = Cue { decision: Some((call, Decision { reason, ..decision })), ..Cue::default() };
+        if self.fleet {
+            return crate::bulk::fleet::hand_back(session, run, agent, cue).await;
+        }
+        session.drive(run, agent, cue).await
     }
 }
 

@@ -9,6 +9,7 @@ use crate::app::App;
 use crate::bulk::Bulk;
 use crate::bulk::batch::{Batch, Next, standing};
 use crate::bulk::crew::Crews;
+use crate::bulk::fleet::{self, dispatch::Dispatch};
 use crate::bulk::meter::Meter;
 use crate::bulk::results::Results;
 use crate::bulk::shift::{Lane, Shift};
@@ -34,6 +35,9 @@ pub(crate) struct RunBatch {
     /// Take up the tasks that failed, too
     #[arg(long)]
     retry_failed: bool,
+    /// Have `detent worker` processes run the tasks; their own -j counts, and only results are printed
+    #[arg(long, conflicts_with = "jobs")]
+    fleet: bool,
     #[command(flatten)]
     bulk: Bulk,
     #[command(flatten)]
@@ -45,7 +49,9 @@ impl RunBatch {
         let file = TaskFile::read(&self.file)?;
         let name = self.bulk.id.clone().unwrap_or_else(|| file.name.clone());
         let onlooker = (self.flags.output == Output::Jsonl).then_some((|event| say_json(event)) as fn(&Event));
-        let journal = self.flags.place.setup(app)?.journal()?;
+        let setup = self.flags.place.setup(app)?;
+        let journal = setup.journal()?;
+        let fleet = if self.fleet { Some(fleet::connect(&setup).await?) } else { None };
         let _occupied = name.occupy(&*journal).await?;
         let crews = Crews::new(app, self.flags, &self.bulk, self.bulk.pool(&name));
         let batch = Batch { name, journal, crews, retry_failed: self.retry_failed };
@@ -53,6 +59,9 @@ impl RunBatch {
         let known = if past.known > 0 { format!(", {} begun before", past.known) } else { String::new() };
         if !crate::terminal::log::is_quiet() {
             note(&format!("note: batch {} has {}{known}", batch.name, count(file.count, "task")));
+        }
+        if let Some(fleet) = fleet {
+            return Dispatch::new(&*fleet, &batch, &file).execute().await;
         }
 
         let (mut shift, mut results) = (Shift::new(&self.bulk, file.count, past.spent)?, Results::default());

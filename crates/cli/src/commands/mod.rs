@@ -27,6 +27,7 @@ mod show;
 mod trust;
 mod undo;
 mod usage;
+mod worker;
 
 use clap::{ArgAction, Parser, Subcommand};
 
@@ -77,6 +78,8 @@ pub(crate) enum Command {
     /// Run many tasks side by side, under one total cap
     #[command(after_help = examples::BATCH)]
     Batch(batch::RunBatch),
+    /// Take runs from a fleet's queue, until told to stop
+    Worker(worker::Work),
     /// Measure how often models solve a suite of tasks
     Eval(eval::Eval),
     /// Show what a task can cost, before spending anything
@@ -135,6 +138,7 @@ impl Command {
             Self::Approve(command) => command.execute(app).await,
             Self::Deny(command) => command.execute(app).await,
             Self::Batch(command) => command.execute(app).await,
+            Self::Worker(command) => command.execute(app).await,
             Self::Eval(command) => command.execute(app).await,
             Self::Estimate(command) => command.execute(app).await,
             Self::Flow(command) => command.execute(app),

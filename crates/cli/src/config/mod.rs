@@ -61,6 +61,8 @@ pub(crate) struct Config {
     pub memory: detent_memory::Settings,
     /// Where the journal is kept.
     pub store: Table,
+    /// The Temporal server that hands runs to workers. It needs a build with the `fleet` feature.
+    pub fleet: detent_fleet::Settings,
 }
 
 #[derive(Debug, Default, Clone, Copy, Deserialize, JsonSchema)]

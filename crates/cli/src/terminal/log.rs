@@ -15,7 +15,7 @@ pub(crate) fn init(verbosity: u8, quiet: bool) {
     QUIET.store(quiet, Ordering::Relaxed);
     let level =
         [if quiet { Level::ERROR } else { Level::WARN }, Level::DEBUG, Level::TRACE][usize::from(verbosity.min(2))];
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).with_ansi(false);
     let lines = match verbosity {
         0 => lines.without_time().boxed(),
         _ => lines.with_span_events(FmtSpan::CLOSE).boxed(),
