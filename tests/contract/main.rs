@@ -12,6 +12,8 @@ mod eval;
 mod fleet;
 mod guardrails;
 mod history;
+mod library;
+mod manual;
 mod mcp;
 mod money;
 mod output;

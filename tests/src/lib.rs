@@ -5,6 +5,7 @@
 pub mod fleet;
 pub mod kill;
 mod lingerer;
+pub mod manual;
 mod process;
 mod terminal;
 mod world;

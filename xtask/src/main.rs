@@ -4,11 +4,15 @@ mod cargo;
 mod catalogue;
 mod codegen;
 mod deps;
+mod dist;
 mod fleet;
 mod gateway;
 mod new_adapter;
+mod outside;
 mod simulate;
 mod test;
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Parser;
@@ -54,6 +58,19 @@ enum Task {
         /// Its folder in crates/, such as `acme`.
         name: String,
     },
+    /// Make a crate outside the workspace with a provider, a tool, a journal and its own `detent` binary.
+    NewBinary {
+        /// A new folder, such as `../acme`.
+        folder: PathBuf,
+    },
+    /// Follow docs/extending.md in a scratch folder, and test what comes out.
+    Outside,
+    /// Pack a release archive for this machine into target/dist.
+    Dist {
+        /// Pack this build of the checkout, in place of making one.
+        #[arg(long)]
+        binary: Option<PathBuf>,
+    },
     /// Kill the real binary at random moments, and check that nothing is lost, run twice or billed twice.
     Kill {
         /// How many times.
@@ -65,7 +82,7 @@ enum Task {
     },
     /// Run the benchmarks on an optimised build. Each prints ratios from one run.
     Bench {
-        /// The name of one, such as `long_runs`.
+        /// The name of one, such as `peers` or `long_runs`.
         name: Option<String>,
     },
     /// Refresh the model catalogue from its public sources.
@@ -82,6 +99,9 @@ fn main() -> Result<()> {
         Task::Deps => deps::check(),
         Task::Gateway { port } => gateway::serve(port),
         Task::NewAdapter { port, name } => new_adapter::create(port, &name),
+        Task::NewBinary { folder } => outside::create(&folder),
+        Task::Outside => outside::check(),
+        Task::Dist { binary } => dist::run(binary),
         Task::Kill { kills, seed } => test::kill(kills, seed),
         Task::Catalogue => catalogue::run(),
     }
