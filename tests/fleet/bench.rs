@@ -1,25 +1,34 @@
 //! What a step costs PostgreSQL, and four workers against one. `cargo xtask fleet-test --bench` runs it.
 
 use std::fs;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use detent_testkit::gateway::Cue;
 use detent_tests::fleet::{Fleet, Postgres, world_on, write_tasks};
-use detent_tests::wait_until;
+use detent_tests::{Process, wait_until};
 use rustix::process::Signal;
 use serde_json::json;
 
 const JOBS: usize = 4;
-const TASKS: usize = 48;
-const REPLY: Duration = Duration::from_secs(4);
+const TASKS: usize = 64;
+const REPLY: Duration = Duration::from_secs(10);
 const RUNS: usize = 100;
+const APPEND: &str = r"\set n :n + 1
+CALL append('r' || :client_id, :client_id, :n, jsonb_build_object(
+    'status', 'running', 'workspace', '/work', 'started_at', 1, 'updated_at', :n,
+    'settlements', jsonb_build_array(jsonb_build_object('hold', :n - 1)),
+    'hold', jsonb_build_object('id', :n, 'day', 1, 'model', 'm', 'amount', 5, 'pool', 'p', 'pool_cap', 1000)
+), repeat('s', 400), ARRAY[repeat('e', 600)], '{}', '{}');";
 
 fn main() {
     let (short, long) = (load(1), load(11));
     let [transactions, log, cpu] = [0, 1, 2].map(|figure| (long[figure] - short[figure]) / (10 * RUNS) as f64);
-    println!("a step: {transactions:.2} write transactions, {log:.0} bytes of log, {cpu:.2} ms of the server's CPU");
+    println!(
+        "a step: {transactions:.2} write transactions (two to an append), {log:.0} bytes of log, {cpu:.2} ms of the server's CPU"
+    );
     println!("a run of one step: {:.2} write transactions", short[0] / RUNS as f64);
-    println!("a commit on this disk: {:.2} ms", commit_ms());
+    println!("the server's ceiling: {:.0} appends a second", ceiling());
     let (one, four) = (seconds(1), seconds(4));
     println!("{TASKS} tasks, replies in {REPLY:?}, -j {JOBS}: one worker {one:.1} s, four {four:.1} s");
     println!("four workers are {:.2} times as fast", one / four);
@@ -55,13 +64,17 @@ fn totals(postgres: &Postgres) -> [f64; 3] {
     ]
 }
 
-fn commit_ms() -> f64 {
+/// The most appends a second from 32 writers under one cap, each of which settles a hold and claims the next.
+fn ceiling() -> f64 {
     let postgres = Postgres::launch();
-    postgres.sql("CREATE TABLE marks (at timestamptz)");
-    postgres.sql(
-        "DO $$ BEGIN FOR i IN 0..1000 LOOP INSERT INTO marks VALUES (clock_timestamp()); COMMIT; END LOOP; END $$",
-    );
-    postgres.sql("SELECT extract(epoch FROM max(at) - min(at)) FROM marks").parse().unwrap()
+    let world = world_on(&postgres);
+    world.detent("runs").exits(0);
+    postgres.sql("SET search_path = detent; SELECT take('r' || n, n, 60000, true) FROM generate_series(0, 31) AS n");
+    let script = world.write("append.sql", APPEND);
+    let mut pgbench = Command::new("pgbench");
+    pgbench.args(["-n", "-c32", "-T10", "-Dn=0", "-f"]).arg(script).arg(postgres.url());
+    let report = Process::spawn(pgbench.env("PGOPTIONS", "-c search_path=detent")).wait();
+    report.exits(0).stdout.split("tps = ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap()
 }
 
 /// From the start of `detent batch --fleet` to its end.

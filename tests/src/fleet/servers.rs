@@ -14,7 +14,7 @@ use tempfile::TempDir;
 
 use crate::wait_until;
 
-const PROGRAMS: [&str; 5] = ["initdb", "postgres", "psql", "openssl", "temporal"];
+const PROGRAMS: [&str; 6] = ["initdb", "postgres", "psql", "pgbench", "openssl", "temporal"];
 /// PostgreSQL refuses to run as root.
 const NOBODY: u32 = 65534;
 const PASSWORD: &str = "fleet-test-password";

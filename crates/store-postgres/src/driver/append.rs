@@ -44,7 +44,7 @@ pub(super) async fn write(store: &Store, lease: &Lease, number: i64, batch: &Bat
     // Whether a hold is a dead one depends on the releases.
     let pool = if batch.claim.is_some() { store.current().await? } else { &store.pool };
     let mut asked = Moment::now();
-    let rows = pool.query("SELECT * FROM append($1, $2, $3, $4::jsonb, $5, $6, $7, $8)", parameters).await?;
+    let rows = pool.query("CALL append($1, $2, $3, $4::jsonb, $5, $6, $7, $8)", parameters).await?;
     // Effects start on this answer. One that was long on its way may be of a lease that has since gone to another.
     let answered = Instant::now();
     while asked.age() > store.leases.term / 2 {

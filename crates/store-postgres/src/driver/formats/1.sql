@@ -135,7 +135,7 @@ END $$;
 
 -- Writes a batch. `number` counts the writer's appends: the latest, sent again, only gives its outcome again.
 -- With a claim, the last of `new_events` is the claim's.
-CREATE FUNCTION append(
+CREATE FUNCTION write_batch(
     run_name text, own_fence bigint, number bigint, head jsonb, new_summary text,
     new_events text[], blob_names text[], blob_contents bytea[], OUT refusal text, OUT room_left bigint
 ) LANGUAGE plpgsql AS $$
@@ -151,7 +151,6 @@ BEGIN
     IF NOT FOUND OR number < lease.appends THEN
         RAISE '%', run_name USING ERRCODE = 'DT004';
     ELSIF number = lease.appends THEN
-        UPDATE leases SET renewed_at = clock_timestamp() WHERE name = run_name;
         SELECT lease.refused_by, lease.room INTO refusal, room_left;
         RETURN;
     END IF;
@@ -200,6 +199,23 @@ BEGIN
     WHERE id = this.id;
     UPDATE leases SET renewed_at = clock_timestamp(), appends = number, refused_by = refusal, room = room_left
     WHERE name = run_name;
+END $$;
+
+-- Writes a batch and answers once it is durable. The batch's commit does not wait for the disk, since every other
+-- run would wait with it for the ledger. The second does, for both, and shares that wait with other runs.
+CREATE PROCEDURE append(
+    run_name text, own_fence bigint, number bigint, head jsonb, new_summary text, new_events text[],
+    blob_names text[], blob_contents bytea[], INOUT refusal text DEFAULT NULL, INOUT room_left bigint DEFAULT NULL
+) LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM set_config('synchronous_commit', 'off', true);
+    SELECT * INTO refusal, room_left
+    FROM write_batch(run_name, own_fence, number, head, new_summary, new_events, blob_names, blob_contents);
+    COMMIT;
+    UPDATE leases SET renewed_at = clock_timestamp() WHERE name = run_name AND fence = own_fence;
+    IF NOT FOUND THEN
+        RAISE '%', run_name USING ERRCODE = 'DT004';
+    END IF;
 END $$;
 
 -- Deletes those of the runs that exist, or none if one has a writer. A standing hold is booked as spent.
