@@ -26,6 +26,7 @@ pub(crate) struct Batch<'a> {
 }
 
 /// What is left to do about a task.
+#[allow(clippy::large_enum_variant, reason = "it is taken apart at once, and never stored")]
 pub(crate) enum Next<'a> {
     /// Nothing: it has this result, or another process is running it.
     Report(Summary),

@@ -78,8 +78,11 @@ pub(crate) struct Crews<'a> {
 struct Kept<'a> {
     crews: Vec<(Need, SystemTime, Rc<Crew<'a>>)>,
     /// Workspaces with the same configuration files and flags share their connections.
-    chain: Option<((Vec<PathBuf>, Value), Vec<Binding>)>,
+    chain: Option<(Source, Vec<Binding>)>,
 }
+
+/// The configuration files and the flags that a chain was made from.
+type Source = (Vec<PathBuf>, Value);
 
 /// What sets a crew apart.
 #[derive(PartialEq)]
