@@ -185,3 +185,13 @@ fn a_refusal_fails_and_runs_nothing() {
     world.json("resume r 'Then just say done.'").answered();
     assert_eq!(world.read("made"), None);
 }
+
+#[test]
+fn checking_and_sleeping_in_turn_is_no_loop() {
+    let world = World::default();
+    world.gateway.respond(|request| match request.replies() {
+        14 => done(),
+        step => Cue::shell(["echo pending", "sleep 0"][step % 2]),
+    });
+    world.start("").wait().answered();
+}

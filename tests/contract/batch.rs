@@ -204,6 +204,9 @@ fn a_call_that_asks_parks_its_task_alone() {
     world.gateway.script([calc("1 + 1"), done(), done()]);
     assert_eq!(statuses(world.detent("batch tasks.jsonl -j 1 --id b").exits(4)), ["parked", "answered"]);
     world.json("approve b/0").answered();
+    let events = world.events("b/0");
+    let resumed = events.iter().find(|event| event["type"] == "run_resumed").unwrap();
+    assert_eq!(resumed["settings"]["pool"]["limit"], 50_000_000, "it left the batch's total");
     assert_eq!(statuses(world.detent("batch tasks.jsonl --id b").exits(0)), ["answered"; 2]);
 }
 

@@ -209,6 +209,7 @@ fn a_crashed_runs_reservation_counts_toward_the_day_until_it_is_resumed() {
 fn a_dearer_fallback_is_reserved_at_its_own_price() {
     let mut world = World::default();
     world.set("fallback", json!(["gw/second"])).set("providers.gw.models.second.price.output", 1500);
+    world.set("retry.attempts", 1);
     assert_eq!(world.run("--max-cost 1", [Cue::unavailable()]).ends("max_cost")["cost_micros"], 0);
 }
 

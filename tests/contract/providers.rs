@@ -241,3 +241,33 @@ fn a_model_can_be_scripted_from_a_file() {
     world.set("providers.play", json!({"kind": "scripted", "script": path}));
     assert_eq!(world.run("-m play/any", []).answered()["answer"], "It is 81.");
 }
+
+#[test]
+fn a_fallback_that_is_too_small_or_too_dear_is_passed_over() {
+    let dear = json!({"input": 3000, "output": 15_000});
+    for (setting, value) in [("context_window", json!(100)), ("price", dear)] {
+        let mut world = impatient(World::default());
+        world.set("fallback", json!(["gw/second"])).set(&format!("providers.gw.models.second.{setting}"), value);
+        world.run("--max-cost 1", [Cue::unavailable(), done()]).answered();
+        assert_eq!(world.models_asked(), ["first", "first"], "{setting}");
+    }
+}
+
+#[test]
+fn the_model_that_a_resume_names_goes_before_one_whose_outcome_is_unknown() {
+    let mut world = impatient(World::default());
+    world.set("fallback", json!(["gw/second"])).set("retry.attempts", 1).provider("other", Format::Anthropic, false);
+    let dead = || Cue::raw(504, "text/html", "<h1>Gateway Timeout</h1>");
+    world.run("--id r", [dead(), dead(), done()]).ends("unavailable");
+    world.json("resume r -m other/first").answered();
+    assert_eq!(world.models_asked(), ["first", "second", "first"]);
+}
+
+#[test]
+fn a_model_that_timed_out_hands_the_step_over_while_it_is_still_at_work() {
+    let (mut world, gate) = (impatient(World::chunked()), Gate::default());
+    world.set("fallback", json!(["gw/second"])).set("retry.attempts", 2).set("providers.gw.timeout", "2s");
+    world.run("", [done().held(&gate), calc("1"), done()]).answered();
+    assert_eq!(world.models_asked(), ["first", "first", "second", "second"]);
+    gate.open();
+}

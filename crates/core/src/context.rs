@@ -62,7 +62,8 @@ impl Situation<'_> {
             if (self.refused && tokens >= window) || self.size / LOOSEST_TEXT > window {
                 return Plan::Fail(window);
             }
-            let free = window.saturating_sub(tokens.saturating_add(tokens / 20));
+            let likely = if self.gauge.has_counted() { tokens.saturating_add(tokens / 20) } else { tokens / 2 };
+            let free = window.saturating_sub(likely);
             Plan::Send(self.model.max_output_tokens.min(free.max(reply_room / 4).max(1)))
         })
     }
@@ -83,7 +84,9 @@ impl Situation<'_> {
         let price = u128::from(self.size.saturating_sub(stale)) * u128::from(rewrite);
         let rent = |bytes: u64| u128::from(bytes) * u128::from(keep);
         let likely_steps = u128::from(self.steps_left.min(self.steps_taken));
-        let pays = rent(self.view.carried()) > price && rent(stale).saturating_mul(likely_steps) / 2 > price;
+        // The first batch waits twice as long, so that a run which turns out to be short has paid for none.
+        let patience = if self.view.epoch() == 0 { 2 } else { 1 };
+        let pays = rent(self.view.carried()) / patience > price && rent(stale).saturating_mul(likely_steps) / 2 > price;
         pays.then_some(Trim { turns: self.view.aged(), clip_bytes: None })
     }
 

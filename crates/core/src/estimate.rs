@@ -25,7 +25,7 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    /// `result_bytes` is the size that tool results are cut to. Each byte of one may be a token. Sub-agents have
+    /// `result_bytes` is the size that tool results are cut to. Each byte of one may be a token, and so may its escape. Sub-agents have
     /// steps of their own, so where the run `delegates`, its cost limit is the only ceiling.
     pub fn new(settings: &Settings, input_tokens: u64, result_bytes: u64, delegates: bool) -> Self {
         let (max_steps, cap) = (settings.limits.max_steps, settings.limits.max_cost);
@@ -37,7 +37,7 @@ impl Estimate {
         };
         let ceilings = settings.models.iter().chain(&settings.other_models).map(|model| {
             let (price, output) = (model.price.as_ref()?, model.max_output_tokens);
-            let growth = output.saturating_add(result_bytes).saturating_add(STEP_OVERHEAD_TOKENS);
+            let growth = output.saturating_add(result_bytes.saturating_mul(2)).saturating_add(STEP_OVERHEAD_TOKENS);
             let (mut total, mut input) = (Micros(0), input_tokens);
             for steps_left in (1..=u64::from(max_steps)).rev() {
                 let cost = price.worst_case(input, output);
@@ -82,7 +82,7 @@ mod tests {
     fn the_ceiling_counts_the_growing_history_and_the_flat_figure_does_not() {
         let two = estimate(2, 5_000_000);
         assert_eq!(two.flat_micros, Some(Micros(600)));
-        assert_eq!(two.ceiling_micros, Some(Micros((100 + 3100) * 3 + 2 * 2000 * 15)));
+        assert_eq!(two.ceiling_micros, Some(Micros((100 + 3700) * 3 + 2 * 2000 * 15)));
         assert_eq!(two.suggested_daily_micros, Some(Micros(1_000_000)));
     }
 

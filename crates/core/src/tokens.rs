@@ -57,6 +57,10 @@ impl Gauge {
         size.saturating_sub(self.base.map_or(0, |base| base.size))
     }
 
+    pub fn has_counted(&self) -> bool {
+        self.latest.is_some()
+    }
+
     /// The likely tokens of this many bytes.
     pub fn guess(&self, size: u64) -> u64 {
         let density = self.latest.unwrap_or(FIRST_DENSITY);

@@ -44,7 +44,8 @@ impl<F: Format> HttpConversation<F> {
         model: &Model,
         opening: &Opening,
     ) -> Self {
-        let mut history = History::default();
+        let url = endpoint.base.join(F::API.path);
+        let mut history = History::bound_for(endpoint.credentials().chain([url.as_str().as_bytes()]));
         let encoder =
             history.append(|body| format.encoder(model, opening, body.raw(r#"{"model":"#).value(&*model.origin.model)));
         let options = format.options(model, endpoint.stream);
@@ -52,7 +53,7 @@ impl<F: Format> HttpConversation<F> {
         options.field("stream", &endpoint.stream);
         Self {
             format: format.clone(),
-            url: endpoint.base.join(F::API.path),
+            url,
             endpoint: match model.request.headers.is_empty() {
                 true => Ok(endpoint.clone()),
                 false => Endpoint::clone(endpoint).with_headers(&model.request.headers).map(Arc::new).map_err(fatal),

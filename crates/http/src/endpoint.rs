@@ -53,6 +53,11 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
+    /// The values that tell a gateway whose request this is.
+    pub fn credentials(&self) -> impl Iterator<Item = &[u8]> {
+        self.headers.values().filter(|value| value.is_sensitive()).map(|value| value.as_bytes())
+    }
+
     pub fn new<F>(settings: &Settings<F>, api: &Api, host: &Host) -> Result<Self, Error> {
         let mut endpoint = Self {
             base: BaseUrl::parse(&settings.base_url, api)?,

@@ -16,6 +16,13 @@ pub(crate) struct History {
 }
 
 impl History {
+    /// A reply is replayed only by the same server to the same account, so both are part of every hash.
+    pub fn bound_for<'a>(destination: impl Iterator<Item = &'a [u8]>) -> Self {
+        let mut history = Self::default();
+        destination.for_each(|part| _ = history.hasher.update(part).update(b"\n"));
+        history
+    }
+
     /// Lets `write` append. The buffer is copied only if a request that is still under way holds it.
     pub fn append<T>(&mut self, write: impl FnOnce(&mut Json) -> T) -> T {
         if !self.lent.is_empty() {

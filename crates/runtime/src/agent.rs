@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use detent_core::approval::Policy;
-use detent_core::{Demands, Flow, Limits, Micros, ModelProfile, Opening, Pool, RetryPolicy, Settings, Strategy};
+use detent_core::{
+    Demands, Flow, Limits, Micros, ModelProfile, Opening, Pool, RetryPolicy, Settings, Strategy, ToolSpec,
+};
 use detent_ports::{Approver, Exec, Model, Observer, Provider, RequestSettings, Screen, Tool, Workspace};
 
 /// Models, tools and rules. Many runs can share one.
@@ -84,7 +86,9 @@ impl Agent {
 
     /// What a new run opens with.
     pub fn opening(&self) -> Opening {
-        let tools = self.tools.iter().map(|tool| tool.spec().clone()).collect();
+        let masked =
+            |spec: &ToolSpec| ToolSpec { description: self.screen.mask(&spec.description).into(), ..spec.clone() };
+        let tools = self.tools.iter().map(|tool| masked(tool.spec())).collect();
         Opening { system: self.screen.mask(&self.system).into_owned(), tools }
     }
 }

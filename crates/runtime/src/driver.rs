@@ -51,7 +51,6 @@ impl Driver {
         mut input: Input,
         mut interrupt: Pin<&mut (dyn Future<Output = ()> + Send)>,
     ) -> Result<Summary, JournalError> {
-        let mut is_first = true;
         loop {
             let output = self.machine.handle(self.clock.now(), input);
             let wake = self.take(output);
@@ -63,8 +62,7 @@ impl Driver {
             // What is ready is taken in first, so that a step needs as few transactions as can be.
             input = if self.unwritten.output.claim.is_some() {
                 Input::Claimed(self.commit().await?)
-            } else if std::mem::take(&mut is_first) && interrupt.as_mut().now_or_never().is_some() {
-                // A run that is interrupted from the start is journaled and does nothing: another process goes on.
+            } else if interrupt.as_mut().now_or_never().is_some() {
                 Input::Interrupt
             } else if let Some(Some(done)) = self.running.next().now_or_never() {
                 self.done(done)

@@ -142,7 +142,7 @@ impl Run {
             Some(text) => Some(screener.message(text).await),
             None => None,
         };
-        let (settings, root) = (agent.settings(), workspace.root().display().to_string());
+        let (mut settings, root) = (agent.settings(), workspace.root().display().to_string());
         let mut unwritten = Unwritten::default();
         let first = match beginning {
             Beginning::New => {
@@ -150,6 +150,8 @@ impl Run {
                 Input::Start(Box::new(Start { nonce, workspace: root, settings, launch, opening, task }))
             }
             Beginning::Resumed => {
+                // A run of a batch stays under the batch's total, whoever takes it up.
+                settings.pool = settings.pool.or_else(|| state.settings().pool.clone());
                 Input::Resume(Box::new(Resume { workspace: root, settings, launch, fork: None, decision, message }))
             }
             Beginning::Forked { from, copy } => {

@@ -33,6 +33,8 @@ pub struct Machine {
     next_effect: u64,
     jobs: BTreeMap<EffectId, (ThreadId, Job)>,
     resting: BTreeMap<ThreadId, Rest>,
+    /// Fallbacks that cannot take a thread's current step, and why.
+    unfit: BTreeMap<(ThreadId, Origin), Ending>,
     claim: Option<holds::Claim>,
     squeeze: Option<holds::Squeeze>,
     flow: Option<Arc<dyn Flow>>,
@@ -75,6 +77,7 @@ impl Machine {
             next_effect: 0,
             jobs: BTreeMap::new(),
             resting: BTreeMap::new(),
+            unfit: BTreeMap::new(),
             flow,
             visit: Vec::new(),
             claim: None,
@@ -197,7 +200,8 @@ impl Machine {
             self.end(ending);
         } else if self.out_of_time() {
             let limit = self.state.settings.limits.max_time_ms as f64 / 1000.0;
-            self.end(Ending::because(Reason::MaxTime, format!("the limit of {limit} seconds is reached")));
+            let cause = if self.squeeze.is_some() { ", while other runs held the money of a shared cap" } else { "" };
+            self.end(Ending::because(Reason::MaxTime, format!("the limit of {limit} seconds is reached{cause}")));
         } else if is_stuck && waiting.clone().next().is_some() {
             self.end(Ending::because(Reason::Approval, waiting.collect::<Vec<_>>().join("\n")));
         }

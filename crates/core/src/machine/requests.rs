@@ -45,11 +45,18 @@ impl Machine {
         if !thread.is_sub_agent() && rivals.count() >= (limit - steps) as usize {
             return;
         }
-        let chain = thread.attempts.order(settings.chain(thread.brief.model.as_ref()));
+        let mut chain = thread.attempts.order(settings.chain(thread.brief.model.as_ref()));
+        chain.retain(|model| !self.unfit.contains_key(&(id, model.origin.clone())));
         match retry::next(&chain, &thread.attempts.failures, settings.retry, &self.state.nonce) {
             Ok((_, moment)) if self.now < moment => self.wake_at(moment),
             Ok((model, _)) => self.prepare(id, model.origin.clone(), None),
-            Err(ending) => self.close(ending),
+            Err(ending) => {
+                // A model was left, and only the money for it was not.
+                let dear =
+                    self.unfit.iter().find(|((thread, _), why)| *thread == id && why.reason == Some(Reason::MaxCost));
+                let dear = dear.map(|(_, why)| why.clone()).filter(|_| ending.reason == Some(Reason::Unavailable));
+                self.close(dear.unwrap_or(ending));
+            }
         }
     }
 
@@ -78,7 +85,9 @@ impl Machine {
                 Plan::Send(wanted) => wanted,
                 Plan::Trim(trim) => return self.emit(id, Fact::ContextTrimmed(trim)),
                 Plan::Summarise(recap) => return self.prepare(id, model.origin.clone(), Some(recap)),
-                Plan::Fail(window) => return self.stop(id, self.too_long(id, &model.origin, Some(window))),
+                Plan::Fail(window) => {
+                    return self.give_up(id, &model.origin, self.too_long(id, &model.origin, Some(window)));
+                }
             };
         unknown.into_iter().for_each(|lost| self.close_hold(lost.hold));
         self.reserve(id, draft, wanted, None);
@@ -99,6 +108,14 @@ impl Machine {
             may_summarise: thread.summaries.0 < MOST_SUMMARIES && thread.summaries.1 < MOST_DISCARDED,
         };
         situation.plan()
+    }
+
+    /// A fallback that is too small or too dear for this step is passed over, so that having it never ends a run.
+    fn give_up(&mut self, id: ThreadId, model: &Origin, ending: Ending) {
+        match self.state.settings.chain(self.state.thread(id).brief.model.as_ref()).first() {
+            Some(first) if first.origin != *model => drop(self.unfit.insert((id, model.clone()), ending)),
+            _ => self.stop(id, ending),
+        }
     }
 
     fn too_long(&self, id: ThreadId, model: &Origin, window: Option<u64>) -> Ending {
@@ -134,7 +151,8 @@ impl Machine {
             }
         }
         let Some(max_output_tokens) = output else {
-            return self.close(too_little(budget.worst_case(model, input, wanted.min(LEAST_OUTPUT))));
+            let ending = too_little(budget.worst_case(model, input, wanted.min(LEAST_OUTPUT)));
+            return self.give_up(id, &model.origin, ending);
         };
 
         let key = match earlier.filter(|earlier| earlier.max_output_tokens == max_output_tokens) {
@@ -173,6 +191,7 @@ impl Machine {
             let usable = reply.stop == Stop::End && recap::shrinks(turns, &text);
             return self.emit(id, Fact::SummaryReceived { text: usable.then(|| text.into()), bill });
         }
+        self.unfit.retain(|(thread, _), _| *thread != id);
         let step = self.state.steps + 1;
         replies::name_calls(&mut reply, step, &self.state.call_ids);
         let withheld = objection.map(|objection| self.heed(objection));
@@ -191,7 +210,7 @@ impl Machine {
             self.emit(id, Fact::ContextTrimmed(Trim { turns: 0, clip_bytes: None }));
         }
         if self.state.thread(id).attempts.count(FaultKind::Overflow) >= MOST_OVERFLOWS {
-            self.stop(id, self.too_long(id, &model, None));
+            self.give_up(id, &model, self.too_long(id, &model, None));
         }
     }
 

@@ -17,7 +17,7 @@ pub(crate) struct Sent {
     pub in_flight: bool,
     /// When its key was first sent.
     first_at: Timestamp,
-    /// A reply to its key was lost.
+    /// A reply to its key was lost, and has not been waited for until a timeout.
     lost: bool,
     /// An attempt with this key may have reached the provider.
     doubted: bool,
@@ -63,18 +63,21 @@ impl Attempts {
         self.sent = Some(Sent { request: request.clone(), in_flight: true, first_at, lost, doubted, broken: false });
     }
 
-    /// Returns the request that failed.
-    pub fn failed(&mut self, fault: &Fault, at: Timestamp) -> Option<Request> {
+    /// Returns the request that failed, and whether this attempt may have been billed.
+    pub fn failed(&mut self, fault: &Fault, at: Timestamp) -> Option<(Request, bool)> {
         let mut sent = self.sent.take()?;
         let request = sent.request.clone();
         let lost_since = sent.lost.then_some(sent.first_at);
         self.failures.push(Failure { model: request.model.clone(), fault: fault.clone(), at, lost_since });
+        // A 409 for a key that went before is about that attempt, which is accounted for.
+        let repeated = fault.kind == FaultKind::InProgress && sent.doubted;
+        let maybe_billed = fault.began || (fault.kind.outcome_unknown() && !repeated);
         // An attempt that reached no one leaves the one before it as unknown as it was.
         if fault.kind.outcome_unknown() || (fault.kind == FaultKind::Unreached && sent.doubted) {
-            sent.lost |= matches!(fault.kind, FaultKind::Lost | FaultKind::Timeout);
+            sent.lost = fault.kind == FaultKind::Lost || (sent.lost && fault.kind != FaultKind::Timeout);
             self.sent = Some(Sent { in_flight: false, broken: fault.began, ..sent });
         }
-        Some(request)
+        Some((request, maybe_billed))
     }
 
     /// Returns the request that was answered.
@@ -85,6 +88,11 @@ impl Attempts {
         self.cooling.retain(|(model, since)| *model != request.model && at.since(*since) < COOLING);
         self.resumed_with = None;
         Some(request)
+    }
+
+    /// The user has chosen another model, which goes first even if that gives up a replay.
+    pub fn switch_model(&mut self) {
+        self.resumed_with = None;
     }
 
     /// The process is gone. Returns the hold of a request that was in flight.

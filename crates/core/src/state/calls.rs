@@ -57,18 +57,17 @@ impl OpenStep {
         holds
     }
 
-    /// Once every call has its result: the step as a turn, and its print unless it only polled.
+    /// Once every call has its result: the step as a turn, and its print unless it polled.
     pub fn complete(&self) -> Option<(Turn, Option<Print>)> {
         let outputs = self.progress.iter().map(|progress| match progress {
             Progress::Finished(output) => Some(output),
             _ => None,
         });
         let outputs: Vec<&CallOutput> = outputs.collect::<Option<_>>()?;
-        let counted = || self.reply.calls().zip(&outputs).filter(|(_, output)| !output.polling);
-        let print = counted().next().map(|_| Print {
-            calls: digest::digest(counted().map(|(call, _)| digest::of_call(call))),
+        let print = outputs.iter().all(|output| !output.polling).then(|| Print {
+            calls: digest::digest(self.reply.calls().map(digest::of_call)),
             // A cut result names its own call, so the name of its blob stands for its content.
-            results: digest::digest(counted().map(|(_, output)| output.blob.as_deref().unwrap_or(&output.result.text))),
+            results: digest::digest(outputs.iter().map(|output| output.blob.as_deref().unwrap_or(&output.result.text))),
         });
         let results = outputs.iter().map(|output| output.result.clone()).collect();
         Some((Turn::Step { reply: self.reply.clone(), results }, print))

@@ -36,8 +36,12 @@ impl State {
                     (root.verified, root.notice) = (false, settings.demands.instruction().or(root.notice.take()));
                 }
                 (self.workspace, self.ending) = (workspace.clone(), None);
-                (self.settings, self.launch) = (settings.clone(), launch.clone());
                 self.suspend();
+                if self.settings.models.first().map(|old| &old.origin) != settings.models.first().map(|new| &new.origin)
+                {
+                    self.threads.iter_mut().for_each(|thread| thread.attempts.switch_model());
+                }
+                (self.settings, self.launch) = (settings.clone(), launch.clone());
             }
             Fact::RunForked { nonce, .. } => {
                 (self.nonce, self.started_at) = (nonce.clone(), event.at);
@@ -83,8 +87,8 @@ impl State {
             }
             Fact::RequestFailed { model, fault } => {
                 let thread = thread?;
-                let request = thread.attempts.failed(fault, event.at)?;
-                if fault.kind.outcome_unknown() || fault.began {
+                let (request, maybe_billed) = thread.attempts.failed(fault, event.at)?;
+                if maybe_billed {
                     self.budget.doubt(request.hold);
                 }
                 if fault.kind == FaultKind::Overflow {

@@ -132,7 +132,9 @@ impl Thread {
         self.step = None;
         self.view.push(turn);
         self.inbox.drain(..).for_each(|text| self.view.push(Turn::User(text)));
-        match print.and_then(|print| self.repeats.record(print, max_repeats)) {
+        // Checking, sleeping and checking again is waiting for something, and no loop.
+        let Some(print) = print else { return self.repeats = Repeats::default() };
+        match self.repeats.record(print, max_repeats) {
             Some(Finding::Tell(notice)) => self.notice = Some(notice),
             Some(Finding::Stop(detail)) => self.verdict = Some(Ending::because(Reason::Loop, detail)),
             None => {}
