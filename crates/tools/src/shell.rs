@@ -1,6 +1,7 @@
 //! `run_shell`: one command in the sandbox.
 
 mod parts;
+mod plain;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -22,12 +23,15 @@ use crate::text;
 /// Linux passes no argument over 128 KiB.
 const LONGEST_COMMAND: usize = 130_000;
 
+const SH: &str = "/bin/sh";
+
 /// The shell tool, `run_shell`.
 #[derive(Deserialize, JsonSchema)]
 struct Settings {
     /// How long a command may take, unless its call says otherwise. Default: `10m`.
     timeout: Option<Span>,
-    /// The shell, which gets `-c` and the command. Default: `bash`, or `sh` where there is none.
+    /// The shell, which gets `-c` and the command. Default: `bash`, or `sh` where there is none or the command
+    /// has no shell syntax.
     program: Option<String>,
 }
 
@@ -38,7 +42,10 @@ pub fn factory() -> Factory<Vec<Arc<dyn Tool>>> {
         if timeout.is_zero() {
             return Err(Error::new("`timeout` is zero, so no command could run").hint("write it like `10m`"));
         }
-        Ok(vec![Shell { program: settings.program.unwrap_or_else(|| usual_shell(host)), timeout }.offer()])
+        let plain_program = settings.program.clone().unwrap_or_else(|| SH.into());
+        Ok(vec![
+            Shell { program: settings.program.unwrap_or_else(|| usual_shell(host)), plain_program, timeout }.offer(),
+        ])
     })
 }
 
@@ -47,11 +54,13 @@ fn usual_shell(host: &Host) -> String {
     let path = host.env.get("PATH").map_or("", String::as_str);
     let folders = ["/bin"].into_iter().chain(path.split(':')).filter(|folder| folder.starts_with('/'));
     let mut candidates = folders.map(|folder| format!("{folder}/bash"));
-    candidates.find(|bash| Path::new(bash).is_file()).unwrap_or_else(|| "/bin/sh".into())
+    candidates.find(|bash| Path::new(bash).is_file()).unwrap_or_else(|| SH.into())
 }
 
 struct Shell {
     program: String,
+    /// For a command that means the same to every shell.
+    plain_program: String,
     timeout: Duration,
 }
 
@@ -78,7 +87,7 @@ impl Arguments {
 impl Builtin for Shell {
     type Arguments = Arguments;
     const NAME: &str = "run_shell";
-    const DESCRIPTION: &str = "Runs a command in a new shell in the workspace, with no stdin. Returns its output.";
+    const DESCRIPTION: &str = "Runs a command in a new shell in the workspace, with no stdin. Use $TMPDIR, not /tmp.";
 
     async fn review(&self, arguments: Arguments, context: &ToolContext) -> Result<Intent, Error> {
         arguments.check()?;
@@ -98,6 +107,7 @@ impl Builtin for Shell {
         let asked = arguments.timeout_seconds.map(|s| Duration::try_from_secs_f64(s).unwrap_or(Duration::MAX));
         let timeout = asked.unwrap_or(self.timeout).min(context.deadline.saturating_duration_since(Instant::now()));
         let polling = calls_sleep(&arguments.command);
+        let program = if plain::is_plain(&arguments.command) { &self.plain_program } else { &self.program };
         // The space keeps a command that starts with `-` or `+` from being read as the shell's own options.
         let script = if arguments.command.starts_with(['-', '+']) {
             format!(" {}", arguments.command)
@@ -105,7 +115,7 @@ impl Builtin for Shell {
             arguments.command
         };
         let command = Command {
-            argv: vec![self.program.clone(), "-c".into(), script],
+            argv: vec![program.clone(), "-c".into(), script],
             env: vec![(crate::CALL_KEY.into(), context.key.clone())],
             stdin: Vec::new(),
             timeout,
