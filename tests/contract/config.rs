@@ -131,3 +131,12 @@ fn the_workspace_flag_moves_tools_and_leaves_the_current_folder_alone() {
     world.run(&format!("-C '{}'", world.elsewhere.display()), [Cue::shell("touch made"), done()]).answered();
     assert_eq!((world.read(world.elsewhere.join("made")), world.read("made")), (Some(String::new()), None));
 }
+
+#[test]
+fn a_cap_that_is_no_number_is_refused_and_a_faulty_line_is_not_quoted() {
+    let world = World::default();
+    world.write("endless.toml", "[limits]\nmax_cost = inf");
+    world.detent("run Go. --config endless.toml").is_refused().says("limits.max_cost");
+    world.write("slip.toml", "\nsystem = \"sk-not-for-the-log\" x");
+    assert_lacks(&world.detent("run Go. --config slip.toml").is_refused().says("line 2").stderr, &["sk-not"]);
+}

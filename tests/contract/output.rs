@@ -138,3 +138,13 @@ fn endless_piped_input_is_refused() {
     while input.write_all(block.as_bytes()).is_ok() {}
     run.wait().is_refused();
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_answer_that_cannot_be_written_is_no_success() {
+    let world = World::default();
+    world.gateway.script([done()]);
+    let full = std::fs::File::create("/dev/full").unwrap();
+    let run = detent_tests::Process::spawn_with(&mut world.command("run Go."), |command| _ = command.stdout(full));
+    run.wait().exits(1).says("the output is incomplete");
+}

@@ -20,6 +20,11 @@ pub(crate) struct Failure {
 }
 
 impl Failure {
+    /// The command was sound, and something that it relies on failed.
+    pub fn failed(error: Error) -> Self {
+        Self { code: FAILED, error }
+    }
+
     pub fn report(self) -> u8 {
         note(&format!("error: {}", self.error.message));
         self.error.hint.iter().for_each(|hint| note(&format!("  hint: {hint}")));
@@ -35,7 +40,7 @@ impl From<Error> for Failure {
 
 impl From<Fault> for Failure {
     fn from(fault: Fault) -> Self {
-        Self { code: FAILED, error: Error::new(fault) }
+        Self::failed(Error::new(fault))
     }
 }
 

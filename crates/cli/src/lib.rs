@@ -64,5 +64,13 @@ fn execute(cli: Cli, registry: Registry) -> Result<u8, Failure> {
     runtime.block_on(app.finish());
     // A thread may still be waiting on a terminal or a slow disk.
     runtime.shutdown_background();
-    exit
+    match terminal::Stdout::fault() {
+        Some(fault) if matches!(exit, Ok(failure::SUCCESS)) => {
+            let error = Error::new(format!("the output is incomplete: {fault}"));
+            Err(Failure::failed(
+                error.hint("the journal has every run, and `detent resume RUN` prints an answer again"),
+            ))
+        }
+        _ => exit,
+    }
 }

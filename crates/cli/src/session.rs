@@ -3,6 +3,7 @@
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use clap::Args;
 use detent_core::{Demands, RunId, State, Summary};
@@ -18,6 +19,7 @@ use crate::config::{self, money::Dollars};
 use crate::failure::{Exit, Failure, exit_code};
 use crate::setup::Setup;
 use crate::setup::teams::Plan;
+use crate::terminal::backstop::Backstop;
 use crate::terminal::progress::{Output, Progress};
 use crate::terminal::signals::Signals;
 use crate::terminal::{note, prompt};
@@ -248,7 +250,9 @@ impl Session<'_> {
         let progress = Arc::new(Progress::new(self.output, Some(agent.screen.clone())));
         let front = Front { approver: Arc::new(prompt::Prompt), observer: progress.clone() };
         let mut signals = Signals::listen()?;
+        let backstop = Backstop::arm(Duration::from_millis(self.limits.max_time_ms))?;
         let summary = self.perform(run, Arc::new(agent), cue, front, progress.interruption(&mut signals)).await?;
+        drop(backstop);
         progress.finish(&summary);
         Ok(exit_code(summary.status, signals.last()))
     }

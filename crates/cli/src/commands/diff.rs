@@ -2,9 +2,9 @@
 
 use clap::Args;
 use detent_core::RunId;
-use detent_sandbox::history::{self, FileDiff};
+use detent_sandbox::history;
 
-use super::undo::shown;
+use super::undo::folded;
 use crate::app::App;
 use crate::failure::{Exit, SUCCESS};
 use crate::session::Place;
@@ -25,12 +25,11 @@ impl Diff {
         if files.is_empty() {
             note(&format!("`{}` changed no file", self.run));
         }
-        for FileDiff { path, patch } in files {
-            match patch {
-                Ok(patch) => say(patch.strip_suffix('\n').unwrap_or(&patch)),
-                Err(why) => note(&format!("no diff for {}: {why}", shown(&path))),
-            }
-        }
+        let patches = files.iter().filter_map(|file| file.patch.as_ref().ok());
+        patches.for_each(|patch| say(patch.strip_suffix('\n').unwrap_or(patch)));
+        let missing =
+            files.iter().filter_map(|file| Some((file.path.as_path(), file.patch.as_ref().err()?.to_string())));
+        folded(missing).iter().for_each(|line| note(&format!("no diff for {line}")));
         Ok(SUCCESS)
     }
 }

@@ -11,7 +11,7 @@ use detent_runtime::Reader;
 
 use super::runs::summary_of;
 use crate::app::App;
-use crate::failure::{Exit, FAILED, SUCCESS};
+use crate::failure::{Exit, SUCCESS};
 use crate::session::Place;
 use crate::terminal::narrate::{self, Detail};
 use crate::terminal::{self, clean, note};
@@ -53,7 +53,7 @@ enum Format {
 /// Why printing stopped short.
 enum Halt {
     Journal(JournalError),
-    Output(std::io::Error),
+    Output,
 }
 
 impl From<JournalError> for Halt {
@@ -63,8 +63,8 @@ impl From<JournalError> for Halt {
 }
 
 impl From<std::io::Error> for Halt {
-    fn from(fault: std::io::Error) -> Self {
-        Self::Output(fault)
+    fn from(_: std::io::Error) -> Self {
+        Self::Output
     }
 }
 
@@ -77,15 +77,11 @@ impl Show {
         if self.follow && self.format == Format::Json {
             self.format = Format::Jsonl;
         }
-        let (journal, mut out) = (self.place.journal(app)?, BufWriter::new(std::io::stdout()));
+        let (journal, mut out) = (self.place.journal(app)?, BufWriter::new(crate::terminal::Stdout));
         match self.print(&*journal, &mut out).await {
             Err(Halt::Journal(fault)) => Err(fault.into()),
-            // A reader that has seen enough, as `head` does, is no failure. A full disk is.
-            Err(Halt::Output(fault)) if fault.kind() != std::io::ErrorKind::BrokenPipe => {
-                note(&format!("error: the output is incomplete: {fault}"));
-                Ok(FAILED)
-            }
-            Ok(()) | Err(Halt::Output(_)) => Ok(SUCCESS),
+            // `Stdout` has noted whether that is a failure.
+            Ok(()) | Err(Halt::Output) => Ok(SUCCESS),
         }
     }
 

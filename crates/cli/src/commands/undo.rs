@@ -1,5 +1,6 @@
 //! `detent undo`
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use clap::Args;
@@ -13,6 +14,8 @@ use crate::failure::{Exit, FAILED, SUCCESS};
 use crate::session::Place;
 use crate::terminal::figures::count;
 use crate::terminal::{Form, note, say, say_json};
+
+const MOST_LISTED: usize = 20;
 
 #[derive(Debug, Args)]
 pub(crate) struct Undo {
@@ -49,14 +52,28 @@ impl Undo {
 }
 
 /// On one line, whatever the name holds.
-pub(super) fn shown(path: &Path) -> String {
+fn shown(path: &Path) -> String {
     path.to_string_lossy().replace('\n', "\\n")
+}
+
+/// A line for each path and its reason, but one for a whole top folder where many share a reason, as after a build.
+pub(super) fn folded<'a>(paths: impl Iterator<Item = (&'a Path, String)>) -> Vec<String> {
+    let mut groups = BTreeMap::<_, Vec<&Path>>::new();
+    for (path, reason) in paths {
+        groups.entry((path.iter().next().map_or(path, Path::new), reason)).or_default().push(path);
+    }
+    let lines = groups.into_iter().flat_map(|((folder, reason), paths)| match paths.len() > MOST_LISTED {
+        true => vec![format!("{} in {}/: {reason}", count(paths.len(), "file"), shown(folder))],
+        false => paths.into_iter().map(|path| format!("{}: {reason}", shown(path))).collect(),
+    });
+    lines.collect()
 }
 
 fn tell(Undone { restored, removed, left, unwatched }: &Undone) {
     restored.iter().for_each(|path| say(&format!("restored    {}", shown(path))));
     removed.iter().for_each(|path| say(&format!("removed     {}", shown(path))));
-    left.iter().for_each(|(path, cause)| say(&format!("left alone  {}: {cause}", shown(path))));
+    let reasons = left.iter().map(|(path, cause)| (path.as_path(), cause.to_string()));
+    folded(reasons).iter().for_each(|line| say(&format!("left alone  {line}")));
     if let Some(first) = unwatched.first() {
         let folders = count(unwatched.len(), "folder");
         note(&format!(
@@ -77,4 +94,17 @@ fn as_json(Undone { restored, removed, left, unwatched }: &Undone) -> Value {
     let left: Vec<Value> =
         left.iter().map(|(path, cause)| json!({"path": path.to_string_lossy(), "reason": cause.to_string()})).collect();
     json!({"restored": restored, "removed": removed, "left": left, "unwatched": unwatched})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_build_folder_takes_one_line_and_hides_no_other_reason() {
+        let built: Vec<_> = (0..30).map(|number| (format!("target/debug/{number}"), "ignored")).collect();
+        let others = [("target/key".to_owned(), "secret"), (".env".to_owned(), "ignored")];
+        let lines = folded(built.iter().chain(&others).map(|(path, reason)| (Path::new(path), reason.to_string())));
+        assert_eq!(lines, [".env: ignored", "30 files in target/: ignored", "target/key: secret"]);
+    }
 }

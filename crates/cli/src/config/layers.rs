@@ -15,8 +15,16 @@ use crate::terminal::note;
 const LARGEST_FILE: u64 = 32_000_000;
 /// `DETENT_` variables that are no settings.
 const RESERVED: [&str; 2] = ["DETENT_HOME", "DETENT_CALL_KEY"];
-const LISTS: [&str; 7] =
-    ["fallback", "tools.enabled", "sandbox.env", "sandbox.write", "approval.allow", "approval.ask", "approval.deny"];
+const LISTS: [&str; 8] = [
+    "fallback",
+    "tools.enabled",
+    "sandbox.env",
+    "sandbox.read",
+    "sandbox.write",
+    "approval.allow",
+    "approval.ask",
+    "approval.deny",
+];
 
 /// What to do about the workspace's own file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -81,6 +89,10 @@ impl Layers {
     }
 
     pub fn to_json(&self) -> Result<serde_json::Value, Error> {
+        // JSON has no such number, and would read it as a setting that was left out.
+        if let Some(path) = not_finite(&self.merged) {
+            return Err(self.locate(BadSetting { path, error: Error::new("it must be a finite number") }));
+        }
         self.merged.clone().try_deserialize().map_err(Error::new)
     }
 
@@ -111,6 +123,18 @@ impl Layers {
     }
 }
 
+fn not_finite(value: &config::Value) -> Option<Vec<String>> {
+    let under = |key: &dyn ToString, inner| not_finite(inner).map(|path| [vec![key.to_string()], path].concat());
+    match &value.kind {
+        ValueKind::Float(number) if !number.is_finite() => Some(Vec::new()),
+        ValueKind::Table(table) => table.iter().find_map(|(key, inner)| under(key, inner)),
+        ValueKind::Array(items) => {
+            items.iter().enumerate().find_map(|(index, inner)| under(&format_args!("[{index}]"), inner))
+        }
+        _ => None,
+    }
+}
+
 /// A table that merging made has no origin of its own.
 fn any_origin(value: &config::Value) -> Option<&str> {
     value.origin().or_else(|| match &value.kind {
@@ -133,7 +157,12 @@ fn variables(app: &App) -> Environment {
     let environment = Environment::with_prefix("DETENT").prefix_separator("_").separator("__").ignore_empty(true);
     let environment = environment.try_parsing(true).list_separator(",");
     let environment = LISTS.iter().fold(environment, |environment, key| environment.with_list_parse_key(key));
-    environment.source(Some(settings.map(|(name, value)| (name.clone(), value.clone())).collect()))
+    // People put a space after a comma.
+    let tidy = |(name, value): (&String, &String)| {
+        let is_list = LISTS.contains(&name["DETENT_".len()..].to_lowercase().replace("__", ".").as_str());
+        (name.clone(), if is_list { Vec::from_iter(value.split(',').map(str::trim)).join(",") } else { value.clone() })
+    };
+    environment.source(Some(settings.map(tidy).collect()))
 }
 
 pub(crate) fn parse(path: &Path, text: &str) -> Result<config::Map<String, config::Value>, Error> {
@@ -141,7 +170,13 @@ pub(crate) fn parse(path: &Path, text: &str) -> Result<config::Map<String, confi
         return mcp_file::parse(path, text);
     }
     let place = path.display().to_string();
-    FileFormat::Toml.parse(Some(&place), text).map_err(|fault| Error::new(fault.to_string().trim_end()).within(place))
+    FileFormat::Toml.parse(Some(&place), text).map_err(|fault| {
+        // The parser quotes the faulty line, which may hold a key.
+        let is_quote = |line: &&str| {
+            line.trim_start_matches(|letter: char| letter == ' ' || letter.is_ascii_digit()).starts_with('|')
+        };
+        Error::new(Vec::from_iter(fault.to_string().lines().filter(|line| !is_quote(line))).join(": ")).within(place)
+    })
 }
 
 /// A text file that the user wrote.

@@ -49,13 +49,15 @@ fn piped(expected: bool, patience: Duration) -> Result<String, Error> {
     let failed =
         |fault: std::io::Error| Error::new(fault).within("piped input").hint("pass `--no-stdin` to go without");
     loop {
-        let wait = if told { patience.saturating_sub(began.elapsed()) } else { SILENCE };
-        let wait = Timespec::try_from(wait).map_err(Error::new)?;
-        if poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&wait)).map_err(|fault| failed(fault.into()))? == 0 {
+        let wait = if told { patience } else { SILENCE }.saturating_sub(began.elapsed());
+        let timeout = Timespec::try_from(wait).map_err(Error::new)?;
+        let ready =
+            poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&timeout)).map_err(|fault| failed(fault.into()))?;
+        if ready == 0 || wait.is_zero() {
             if told {
                 return Err(failed(std::io::Error::other("it did not end within the run's time limit")));
             }
-            if bytes.is_empty() && !expected {
+            if bytes.is_empty() && ready == 0 && !expected {
                 note(
                     "note: stdin stayed silent for 3 seconds and was left; `--stdin` waits for it, `--no-stdin` skips it",
                 );

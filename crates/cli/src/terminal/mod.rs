@@ -1,5 +1,6 @@
 //! The process's streams and signals. Results go to stdout, all else to stderr.
 
+pub(crate) mod backstop;
 pub(crate) mod clean;
 pub(crate) mod figures;
 pub(crate) mod input;
@@ -10,7 +11,8 @@ pub(crate) mod progress;
 pub(crate) mod prompt;
 pub(crate) mod signals;
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
+use std::sync::OnceLock;
 
 use clap::ValueEnum;
 use serde::Serialize;
@@ -25,15 +27,45 @@ pub(crate) enum Form {
     Json,
 }
 
-/// Writes in one piece, so that lines of processes that share a stream do not mix. A reader that has gone away,
-/// as `head` does, is no reason to abandon a run.
+/// Why something that was meant for stdout is lost, such as a full disk.
+static LOST_OUTPUT: OnceLock<String> = OnceLock::new();
+
+/// Writes in one piece, so that lines of processes that share a stream do not mix. A stream that fails is no
+/// reason to abandon a run.
 fn write(mut stream: impl Write, text: &str) {
     let _ = stream.write_all(text.as_bytes()).and_then(|()| stream.flush());
 }
 
+/// The process's stdout. It remembers a write that failed, unless the reader has merely gone away, as `head` does.
+pub(crate) struct Stdout;
+
+impl Stdout {
+    fn watched<T>(outcome: std::io::Result<T>) -> std::io::Result<T> {
+        outcome.inspect_err(|fault| {
+            if !matches!(fault.kind(), ErrorKind::BrokenPipe | ErrorKind::Interrupted) {
+                LOST_OUTPUT.get_or_init(|| fault.to_string());
+            }
+        })
+    }
+
+    pub fn fault() -> Option<&'static str> {
+        LOST_OUTPUT.get().map(String::as_str)
+    }
+}
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        Self::watched(std::io::stdout().write_all(bytes)).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Self::watched(std::io::stdout().flush())
+    }
+}
+
 /// Lines on stdout.
 pub(crate) fn say(text: &str) {
-    write(std::io::stdout().lock(), &(clean::text(text) + "\n"));
+    write(Stdout, &(clean::text(text) + "\n"));
 }
 
 /// Lines on stderr. `-q` leaves out those that start with `note:`.
@@ -45,7 +77,7 @@ pub(crate) fn note(text: &str) {
 
 /// One line of JSON on stdout.
 pub(crate) fn say_json(value: &impl Serialize) {
-    write(std::io::stdout().lock(), &(json(value) + "\n"));
+    write(Stdout, &(json(value) + "\n"));
 }
 
 pub(crate) fn json(value: &impl Serialize) -> String {
