@@ -26,5 +26,15 @@ pub fn kill(kills: usize, seed: u64) -> Result<()> {
 /// Runs one benchmark, or all. Some of them run the binary.
 pub fn bench(name: Option<&str>) -> Result<()> {
     cargo::run(&["build", "--release", "--package", "detent-cli"])?;
-    cargo::run(&["bench", "--workspace", "--bench", name.unwrap_or("*")])
+    if name.is_none_or(|name| name == "peers") {
+        // rig asks for a newer compiler than it needs.
+        let peers = ["--release", "--locked", "--ignore-rust-version", "--manifest-path", "xtask/peers/Cargo.toml"];
+        cargo::run(&[&["build"], &peers[..]].concat())?;
+        let binary = cargo::target()?.join("release/detent");
+        cargo::run(&[&["run"], &peers[..], &["--", &binary.to_string_lossy()]].concat())?;
+    }
+    match name {
+        Some("peers") => Ok(()),
+        _ => cargo::run(&["bench", "--workspace", "--bench", name.unwrap_or("*")]),
+    }
 }
