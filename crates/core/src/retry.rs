@@ -22,11 +22,13 @@ pub(crate) struct Failure {
 
 impl Failure {
     /// Some failures say nothing against the model, and have bounds of their own.
-    fn uses_an_attempt(&self) -> bool {
+    fn uses_an_attempt(&self, patient: bool) -> bool {
         match self.fault.kind {
             FaultKind::Overflow | FaultKind::StaleReasoning => false,
             // The lost reply is still being made. To move on now would be to pay for the step twice.
-            FaultKind::InProgress => self.lost_since.is_none_or(|since| self.at.since(since) > PATIENCE_WITH_409),
+            FaultKind::InProgress if patient => {
+                self.lost_since.is_none_or(|since| self.at.since(since) > PATIENCE_WITH_409)
+            }
             _ => true,
         }
     }
@@ -50,7 +52,9 @@ pub(crate) fn next<'a>(
     while let Some(&model) = candidates.next() {
         let own: Vec<&Failure> = failures.iter().filter(|failure| failure.model == model.origin).collect();
         let Some(last) = own.last() else { return Ok((model, Timestamp(0))) };
-        let attempts = own.iter().filter(|failure| failure.uses_an_attempt()).count();
+        // The user's timeout says how long a model is worth waiting for, where another could take over.
+        let patient = candidates.peek().is_none() || own.iter().all(|failure| failure.fault.kind != FaultKind::Timeout);
+        let attempts = own.iter().filter(|failure| failure.uses_an_attempt(patient)).count();
         let hand_over = last.fault.kind == FaultKind::Unavailable && candidates.peek().is_some();
         let asked_wait = last.fault.retry_after_ms.unwrap_or(0);
         if hand_over || attempts >= policy.attempts as usize || asked_wait > policy.max_wait_ms {

@@ -17,7 +17,7 @@ pub(crate) struct Sent {
     pub in_flight: bool,
     /// When its key was first sent.
     first_at: Timestamp,
-    /// A reply to its key was lost, and has not been waited for until a timeout.
+    /// A reply to its key was lost.
     lost: bool,
     /// An attempt with this key may have reached the provider.
     doubted: bool,
@@ -74,7 +74,7 @@ impl Attempts {
         let maybe_billed = fault.began || (fault.kind.outcome_unknown() && !repeated);
         // An attempt that reached no one leaves the one before it as unknown as it was.
         if fault.kind.outcome_unknown() || (fault.kind == FaultKind::Unreached && sent.doubted) {
-            sent.lost = fault.kind == FaultKind::Lost || (sent.lost && fault.kind != FaultKind::Timeout);
+            sent.lost |= matches!(fault.kind, FaultKind::Lost | FaultKind::Timeout);
             self.sent = Some(Sent { in_flight: false, broken: fault.began, ..sent });
         }
         Some((request, maybe_billed))
