@@ -17,7 +17,8 @@ use crate::leases::Leases;
 pub(crate) const MIGRATIONS: &[&str] = &[include_str!("formats/1.sql")];
 /// "Dtnj", which tells a journal from other SQLite files.
 const APPLICATION_ID: u32 = 0x4474_6e6a;
-const PAGE_BYTES: u64 = 4096;
+/// An append changes a few bytes on each of several pages, and the log takes each page whole.
+const PAGE_BYTES: u64 = 1024;
 
 /// An open journal.
 pub(crate) struct Database {
@@ -115,6 +116,13 @@ impl Database {
 
     pub(crate) fn last_row(&self) -> i64 {
         self.connection.last_insert_rowid()
+    }
+
+    /// Within `work`, another process's turn is not waited for: it is [`Failure::Busy`] at once.
+    pub(crate) fn without_waiting<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
+        self.connection.busy_handler(None)?;
+        let value = work();
+        self.connection.busy_handler(Some(wait_for_turn)).map(|()| value).map_err(Into::into)
     }
 
     /// Runs `work` on one snapshot. It waits for no writer.

@@ -21,6 +21,8 @@ pub(crate) struct Sqlite(Arc<Shared>);
 struct Shared {
     file: PathBuf,
     worker: OnceLock<Result<Worker>>,
+    /// Each writer holds a copy, so that one can tell that it is alone.
+    writers: Arc<()>,
 }
 
 impl Shared {
@@ -35,7 +37,7 @@ impl Shared {
 
 impl Sqlite {
     pub(crate) fn new(folder: &Path) -> Self {
-        Self(Arc::new(Shared { file: folder.join("journal.db"), worker: OnceLock::new() }))
+        Self(Arc::new(Shared { file: folder.join("journal.db"), worker: OnceLock::new(), writers: Arc::default() }))
     }
 
     async fn call<T: Send + 'static>(&self, work: impl FnOnce(&mut Store) -> Result<T> + Send + 'static) -> Answer<T> {
@@ -51,7 +53,7 @@ impl Sqlite {
     }
 
     fn writer(&self, run: &RunId, lease: Arc<Lease>) -> Box<dyn Writer> {
-        Box::new(RunWriter { run: run.clone(), lease, shared: self.0.clone() })
+        Box::new(RunWriter { run: run.clone(), lease, shared: self.0.clone(), company: self.0.writers.clone() })
     }
 }
 
@@ -100,12 +102,20 @@ struct RunWriter {
     run: RunId,
     lease: Arc<Lease>,
     shared: Arc<Shared>,
+    company: Arc<()>,
 }
 
 #[async_trait]
 impl Writer for RunWriter {
     async fn append(&mut self, batch: Batch) -> Answer<Option<Shortfall>> {
         let append = Box::new(Append { run: self.run.clone(), lease: self.lease.clone(), batch });
-        self.shared.ask(|reply| Job::Append(append, reply)).await
+        // Without this, a run that never has to wait would keep its thread from all else, signals included.
+        tokio::task::coop::consume_budget().await;
+        // A lone run has no one to share a commit with, and no other run to hold up.
+        let worker = self.shared.worker.get().into_iter().flatten().find(|_| Arc::strong_count(&self.company) == 2);
+        match worker.and_then(|worker| worker.append_here(&append)) {
+            Some(outcome) => outcome.map_err(|failure| failure.explain(&self.shared.file)),
+            None => self.shared.ask(|reply| Job::Append(append, reply)).await,
+        }
     }
 }

@@ -1,7 +1,8 @@
-//! The thread that owns the connection. It takes all that is waiting at once, so appends share a commit.
+//! The thread that uses the connection. It takes all that is waiting at once, so appends share a commit.
 
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use detent_core::Shortfall;
@@ -46,6 +47,7 @@ impl Store {
 
 pub(crate) struct Worker {
     // Fields drop in order: the queue closes, and then the thread can end.
+    store: Arc<Mutex<Store>>,
     jobs: Sender<Job>,
     _thread: Joined,
 }
@@ -62,9 +64,20 @@ impl Drop for Joined {
 impl Worker {
     pub(crate) fn start(file: &Path) -> Result<Self> {
         let (jobs, queue) = mpsc::channel();
-        let file = std::path::absolute(file)?;
-        let thread = thread::Builder::new().name("journal".into()).spawn(move || serve(file, &queue))?;
-        Ok(Self { jobs, _thread: Joined(Some(thread)) })
+        let store = Arc::new(Mutex::new(Store { file: std::path::absolute(file)?, database: None }));
+        let shared = store.clone();
+        let thread = thread::Builder::new().name("journal".into()).spawn(move || serve(&shared, &queue))?;
+        Ok(Self { store, jobs, _thread: Joined(Some(thread)) })
+    }
+
+    /// Writes on the caller's thread, which costs less than waking this one. `None` if that would mean waiting.
+    pub(crate) fn append_here(&self, append: &Append) -> Option<Result<Option<Shortfall>>> {
+        let store = self.store.try_lock().ok()?;
+        let database = store.database.as_ref()?;
+        let outcomes = database.without_waiting(|| append::commit(database, std::slice::from_ref(append)));
+        outcomes
+            .map_or_else(|failure| Some(Err(failure)), |mut one| one.pop())
+            .filter(|outcome| !matches!(outcome, Err(Failure::Busy)))
     }
 
     pub(crate) async fn ask<T>(&self, job: impl FnOnce(Reply<T>) -> Job) -> Result<T> {
@@ -75,9 +88,9 @@ impl Worker {
     }
 }
 
-fn serve(file: PathBuf, queue: &Receiver<Job>) {
-    let mut store = Store { file, database: None };
+fn serve(store: &Mutex<Store>, queue: &Receiver<Job>) {
     while let Ok(first) = queue.recv() {
+        let mut store = store.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut appends, mut replies, mut calls) = (Vec::new(), Vec::new(), Vec::new());
         for job in std::iter::once(first).chain(queue.try_iter()).take(LARGEST_GROUP) {
             match job {
