@@ -52,6 +52,7 @@ fn a_rust_tool_that_is_not_read_only_parks_until_the_program_approves() {
     example(&world, "approval", &[]).prints("parked");
     let run = listed(&world);
     assert_eq!(run["reason"], "approval");
+    world.detent(&format!("approve {}", run["run"].as_str().unwrap())).is_refused().says("no such tool");
     assert_eq!(world.gateway.requests().len(), 1);
     example(&world, "approval", &[run["run"].as_str().unwrap()]).prints("Approved:").prints("answered");
     assert_eq!(world.results(), ["Order 1042 is refunded."]);

@@ -15,7 +15,7 @@ use crate::app::App;
 use crate::failure::Failure;
 use crate::session::{self, Flags, Front, Session, words};
 
-/// An agent in your own program. Its runs are ordinary ones: `detent show`, `approve` and `resume` work on them.
+/// An agent in your own program. Its runs are ordinary ones: `detent runs`, `show` and `undo` work on them.
 ///
 /// It reads the user's configuration and variables as the command line does, but offers only the tools that it is
 /// given. An `Err` means that nothing was sent; how a run ended is in its [`Summary`].
@@ -97,7 +97,7 @@ impl Detent {
         self
     }
 
-    /// Decides the calls that ask. Without one, the run parks.
+    /// Decides the calls that ask. Without one, the run parks, and [`resume`](Self::resume) with one goes on.
     pub fn approver(mut self, approver: impl Approver + 'static) -> Self {
         self.front.approver = Arc::new(approver);
         self

@@ -235,6 +235,7 @@ impl Session<'_> {
         front: Front,
         interrupt: impl Future<Output = ()> + Send,
     ) -> Result<Summary, Error> {
+        refuse_missing_tool(run.state(), &agent, &cue)?;
         let (exec, workspace) = self.setup.sandbox(run.nonce(), agent.screen.clone())?;
         self.plan.admit(&*exec).await?;
         let observer = self.setup.app.traces.watch(run.state(), run.nonce(), front.observer);
@@ -256,6 +257,16 @@ impl Session<'_> {
         progress.finish(&summary);
         Ok(exit_code(summary.status, signals.last()))
     }
+}
+
+/// Going on without the tool of a waiting call would fail that call, and use up its approval.
+fn refuse_missing_tool(state: &State, agent: &Agent, cue: &Cue) -> Result<(), Error> {
+    let is_denied = |id: &str| cue.decision.as_ref().is_some_and(|(call, decision)| call == id && !decision.approved);
+    let is_here = |name: &str| agent.tools.iter().any(|tool| tool.spec().name == name);
+    state.waiting().find(|(_, call, _)| !is_here(&call.name) && !is_denied(&call.id)).map_or(Ok(()), |(_, call, _)| {
+        let error = Error::new(format!("a call to `{}` waits, and there is no such tool here", call.name));
+        Err(error.hint("go on from the program or configuration that has it, or deny the call"))
+    })
 }
 
 /// Who watches a run and decides its calls.
