@@ -119,10 +119,11 @@ impl Database {
     }
 
     /// Within `work`, another process's turn is not waited for: it is [`Failure::Busy`] at once.
-    pub(crate) fn without_waiting<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
-        self.connection.busy_handler(None)?;
-        let value = work();
-        self.connection.busy_handler(Some(wait_for_turn)).map(|()| value).map_err(Into::into)
+    pub(crate) fn without_waiting<T>(&mut self, work: impl FnOnce(&Self) -> T) -> Result<T> {
+        self.connection.busy_handler(Some(|_| false))?;
+        let value = work(self);
+        self.connection.busy_handler(Some(wait_for_turn))?;
+        Ok(value)
     }
 
     /// Runs `work` on one snapshot. It waits for no writer.

@@ -72,9 +72,9 @@ impl Worker {
 
     /// Writes on the caller's thread, which costs less than waking this one. `None` if that would mean waiting.
     pub(crate) fn append_here(&self, append: &Append) -> Option<Result<Option<Shortfall>>> {
-        let store = self.store.try_lock().ok()?;
-        let database = store.database.as_ref()?;
-        let outcomes = database.without_waiting(|| append::commit(database, std::slice::from_ref(append)));
+        let mut store = self.store.try_lock().ok()?;
+        let database = store.database.as_mut()?;
+        let outcomes = database.without_waiting(|database| append::commit(database, std::slice::from_ref(append)));
         outcomes
             .map_or_else(|failure| Some(Err(failure)), |mut one| one.pop())
             .filter(|outcome| !matches!(outcome, Err(Failure::Busy)))
