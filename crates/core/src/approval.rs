@@ -10,6 +10,9 @@ use crate::{Brief, Reach, Spend};
 pub struct Intent {
     /// What it can change.
     pub reach: Reach,
+    /// It works its result out at once, from its arguments and what it has in memory. Nothing outside can tell that
+    /// it ran, so it need not wait for the journal.
+    pub pure: bool,
     /// Whether and why it asks when no rule speaks of it.
     pub risk: Risk,
     /// The sandbox tier that would confine it, for a call that starts a program.
@@ -38,11 +41,12 @@ pub enum Risk {
 
 impl Intent {
     /// A call that changes nothing.
-    pub const READS: Self = Self { reach: Reach::Reads, risk: Risk::None, sandbox: None, spend: None, delegates: None };
+    pub const READS: Self =
+        Self { reach: Reach::Reads, pure: false, risk: Risk::None, sandbox: None, spend: None, delegates: None };
 
     /// A call that writes inside the sandbox's policy.
     pub const WRITES: Self =
-        Self { reach: Reach::Inside, risk: Risk::Writes, sandbox: None, spend: None, delegates: None };
+        Self { reach: Reach::Inside, pure: false, risk: Risk::Writes, sandbox: None, spend: None, delegates: None };
 }
 
 /// One part of a call, as rules see it.

@@ -139,7 +139,7 @@ impl Driver {
             Action::Ask { call, why } => {
                 async move { bare(Outcome::Decided(tools.ask(call, why, deadline).await)) }.boxed()
             }
-            Action::Run { call, arguments, key, reach, step } => {
+            Action::Run { call, arguments, key, reach, step, .. } => {
                 let span = tracing::debug_span!("call", tool = call.name, id = call.id, step);
                 let run = async move {
                     let (outcome, blob) = tools.run(&call, &arguments, key, reach, step, deadline).await;

@@ -71,7 +71,7 @@ impl Database {
         // `fullfsync` is for macOS, whose plain fsync leaves data in the drive's cache.
         self.script(
             "PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA cache_size = -512;
-             PRAGMA journal_size_limit = 8388608",
+             PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 8388608",
         )?;
         if found < self.format {
             // Another process may have done it while this one waited for its turn.

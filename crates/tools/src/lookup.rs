@@ -9,6 +9,7 @@ use std::collections::btree_map::Entry;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use detent_core::approval::Intent;
 use detent_ports::{Error, Factory, Tool, ToolContext, ToolOutput, async_trait};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -87,6 +88,10 @@ impl Builtin for Lookup {
     type Arguments = Arguments;
     const NAME: &str = "lookup";
     const DESCRIPTION: &str = "Looks up a fact by its key.";
+
+    async fn review(&self, _: Self::Arguments, _: &ToolContext) -> Result<Intent, Error> {
+        Ok(Intent { pure: true, ..Intent::READS })
+    }
 
     async fn call(&self, Arguments { key }: Arguments, _: &ToolContext) -> Result<ToolOutput, Error> {
         let key = fold(&key);

@@ -19,7 +19,11 @@ impl Machine {
         let verify = Call { id: call.clone(), name: Demands::VERIFY_TOOL.into(), ..Call::default() };
         let (key, step) = (self.call_key(&call), self.state.steps);
         self.emit(id, Fact::VerifyStarted { command });
-        self.effect(id, Job::Verify(call), Action::Run { call: verify, arguments, key, reach: Reach::Inside, step });
+        self.effect(
+            id,
+            Job::Verify(call),
+            Action::Run { call: verify, arguments, key, reach: Reach::Inside, pure: false, step },
+        );
     }
 
     fn conclude(&mut self, id: ThreadId, answer: String) {

@@ -43,7 +43,10 @@ impl Machine {
         let relays = ended.filter(|(call, _)| !relayed(call)).map(|(call, conclusion)| {
             let Ok(Value::Object(arguments)) = serde_json::to_value(conclusion) else { unreachable!("it is a struct") };
             let (call, arguments, step) = (call.clone(), Arc::new(arguments), self.state.steps);
-            (Job::Run(call.id.clone()), Action::Run { call, arguments, key: String::new(), reach: Reach::Reads, step })
+            (
+                Job::Run(call.id.clone()),
+                Action::Run { call, arguments, key: String::new(), reach: Reach::Reads, pure: false, step },
+            )
         });
         relays.collect::<Vec<_>>().into_iter().for_each(|(job, action)| self.effect(id, job, action));
     }
@@ -113,7 +116,7 @@ impl Machine {
         let (key, step) =
             (self.state.doubts.key(&call).map_or_else(|| self.call_key(&id), Into::into), self.state.steps);
         let (reach, sandbox, spend) = (intent.reach, intent.sandbox, intent.spend);
-        let action = Action::Run { call, arguments, key: key.clone(), reach, step };
+        let action = Action::Run { call, arguments, key: key.clone(), reach, pure: intent.pure, step };
         let started = Fact::CallStarted { call: id.clone(), key, reach, sandbox, spend: spend.clone() };
         let Some(spend) = spend else {
             self.emit(thread, started);

@@ -151,6 +151,8 @@ pub enum Action {
         key: String,
         /// What it can change.
         reach: Reach,
+        /// See [`Intent::pure`].
+        pure: bool,
         /// The run's latest step, under which its changes are recorded.
         step: u32,
     },
@@ -159,7 +161,7 @@ pub enum Action {
 impl Action {
     /// Whether the world can see it, so that the events before it must be written first.
     pub fn acts(&self) -> bool {
-        !matches!(self, Self::Prepare(_) | Self::Review(_))
+        !matches!(self, Self::Prepare(_) | Self::Review(_) | Self::Run { pure: true, reach: Reach::Reads, .. })
     }
 
     /// Whether it must never happen twice, so that those events must be on disk first.
