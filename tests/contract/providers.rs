@@ -73,9 +73,9 @@ fn no_two_runs_share_a_key_even_under_one_name() {
 }
 
 #[test]
-fn a_reply_that_outlasts_the_timeout_is_waited_for_under_its_key() {
+fn with_no_fallback_a_reply_that_outlasts_the_timeout_is_waited_for_under_its_key() {
     let (mut world, gate) = (World::chunked(), Gate::default());
-    world.set("providers.gw.timeout", "500ms").set("retry.max_wait", "50ms").set("fallback", json!(["gw/second"]));
+    world.set("providers.gw.timeout", "500ms").set("retry.max_wait", "50ms");
     world.gateway.script([done().held(&gate)]);
     let run = world.start("");
     world.gateway.wait_for_requests(7);
