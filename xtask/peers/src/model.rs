@@ -38,7 +38,8 @@ fn answer_all(mut connection: TcpStream, workload: Workload, right: &AtomicUsize
         read(&mut connection, &mut request)?;
         let digits = memmem::rfind(&request, CALL).map_or(&[][..], |at| &request[at + CALL.len()..][..4]);
         let done: usize = str::from_utf8(digits).ok()?.parse().unwrap_or(0);
-        let end = &request[request.len().saturating_sub(400)..];
+        // The id stands in the call and in its result, so the result is somewhere after the first of those.
+        let end = &request[memmem::rfind_iter(&request, CALL).nth(1).unwrap_or(0)..];
         let result = if workload.shell { format!("out{done}put") } else { format!("end of page {}.", done % PAGES) };
         right.fetch_add(usize::from(done == 0 || memmem::find(end, result.as_bytes()).is_some()), Ordering::Relaxed);
         std::thread::sleep(workload.latency);
