@@ -1,14 +1,10 @@
 //! HTML as compact Markdown. It works on tokens and builds no tree, so nesting costs neither stack nor time.
 
-use std::cell::RefCell;
-
 use detent_http::reqwest::Url;
-use html5ever::tokenizer::states::RawKind;
-use html5ever::tokenizer::{BufferQueue, Tag, TagKind, Token, TokenSink, TokenSinkResult, Tokenizer, TokenizerOpts};
+use html5gum::{StartTag, State, Token, Tokenizer};
 
 use crate::builtin::Stop;
 
-const CHUNK_BYTES: usize = 4096;
 const DEEPEST_INDENT: usize = 6;
 const LONGEST_LINK: usize = 500;
 /// Links are written out in full, so the text could outgrow its source many times.
@@ -21,55 +17,40 @@ const LINES: &[&str] = &[
 ];
 
 pub(super) fn to_text(source: &str, base: &Url, stop: &Stop) -> String {
-    let tokenizer = Tokenizer::new(Sink(RefCell::new(Writer::new(base))), TokenizerOpts::default());
-    let (queue, mut rest) = (BufferQueue::default(), source);
-    while !rest.is_empty() && !stop.is_set() && tokenizer.sink.0.borrow().text.len() < LARGEST_TEXT {
-        let chunk;
-        (chunk, rest) = rest.split_at(rest.floor_char_boundary(CHUNK_BYTES));
-        queue.push_back(chunk.into());
-        let _always_done = tokenizer.feed(&queue);
-    }
-    tokenizer.end();
-    let mut text = tokenizer.sink.0.into_inner().text;
-    if !rest.is_empty() {
-        crate::text::note(&mut text, "the text goes on past 10 MB");
-    }
-    text
-}
-
-struct Sink<'a>(RefCell<Writer<'a>>);
-
-impl TokenSink for Sink<'_> {
-    type Handle = ();
-
-    fn process_token(&self, token: Token, _line: u64) -> TokenSinkResult<()> {
-        let mut writer = self.0.borrow_mut();
+    let (mut tokens, mut writer) = (Tokenizer::new(source), Writer::new(base));
+    while let Some(Ok(token)) = tokens.next() {
+        if stop.is_set() || writer.text.len() >= LARGEST_TEXT {
+            crate::text::note(&mut writer.text, "the text goes on past 10 MB");
+            break;
+        }
         match token {
-            Token::CharacterTokens(characters) => writer.characters(&characters),
-            Token::TagToken(tag) => {
-                writer.tag(&tag);
-                if let Some(kind) = raw_kind(&tag.name).filter(|_| tag.kind == TagKind::StartTag && !tag.self_closing) {
-                    return TokenSinkResult::RawData(kind);
+            Token::String(characters) => writer.characters(text(&characters)),
+            Token::StartTag(tag) => {
+                writer.tag(text(&tag.name), Some(&tag));
+                if let Some(state) = raw_state(text(&tag.name)).filter(|_| !tag.self_closing) {
+                    tokens.set_state(state);
                 }
             }
+            Token::EndTag(tag) => writer.tag(text(&tag.name), None),
             _ => {}
         }
-        TokenSinkResult::Continue
     }
+    writer.text
+}
+
+/// The tokenizer cuts valid text only at ASCII characters.
+fn text(bytes: &[u8]) -> &str {
+    str::from_utf8(bytes).unwrap_or_default()
 }
 
 /// Elements whose content is not markup.
-fn raw_kind(name: &str) -> Option<RawKind> {
+fn raw_state(name: &str) -> Option<State> {
     match name {
-        "script" => Some(RawKind::ScriptData),
-        "style" | "iframe" | "noembed" => Some(RawKind::Rawtext),
-        "title" | "textarea" => Some(RawKind::Rcdata),
+        "script" => Some(State::ScriptData),
+        "style" | "iframe" | "noembed" => Some(State::RawText),
+        "title" | "textarea" => Some(State::RcData),
         _ => None,
     }
-}
-
-fn attribute<'a>(tag: &'a Tag, name: &str) -> Option<&'a str> {
-    tag.attrs.iter().find(|attribute| &*attribute.name.local == name).map(|attribute| attribute.value.trim())
 }
 
 /// Line ends, spaces and markers wait until words follow, so that empty elements leave nothing behind.
@@ -129,21 +110,23 @@ impl<'a> Writer<'a> {
         self.line_ends = self.line_ends.max(line_ends);
     }
 
-    fn tag(&mut self, tag: &Tag) {
-        let (name, opens) = (&*tag.name, tag.kind == TagKind::StartTag);
+    /// Without a `start` it is an end tag.
+    fn tag(&mut self, name: &str, start: Option<&StartTag<()>>) {
+        let (opens, is_empty) = (start.is_some(), start.is_some_and(|tag| tag.self_closing));
+        let attribute = |key: &str| Some(text(start?.attributes.get(key.as_bytes())?).trim());
         if let Some((hidden, depth)) = &mut self.hidden {
-            if hidden == name && !tag.self_closing {
+            if hidden == name && !is_empty {
                 *depth = if opens { *depth + 1 } else { *depth - 1 };
             }
             self.hidden.take_if(|(_, depth)| *depth == 0);
             return;
         }
         match (name, opens) {
-            ("script" | "style" | "iframe" | "noembed" | "template" | "svg", true) if !tag.self_closing => {
+            ("script" | "style" | "iframe" | "noembed" | "template" | "svg", true) if !is_empty => {
                 self.hidden = Some((name.to_owned(), 1));
             }
-            ("a", _) => self.link(attribute(tag, "href").filter(|_| opens)),
-            ("img", true) => self.characters(attribute(tag, "alt").unwrap_or_default()),
+            ("a", _) => self.link(attribute("href")),
+            ("img", true) => self.characters(attribute("alt").unwrap_or_default()),
             ("h1" | "h2" | "h3" | "h4" | "h5" | "h6", _) => {
                 self.part(2);
                 let level = usize::from(name.as_bytes()[1] - b'0');

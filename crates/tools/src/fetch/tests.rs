@@ -116,6 +116,12 @@ fn html_becomes_compact_markdown() {
 }
 
 #[test]
+fn entities_line_ends_and_letter_case_are_read_as_a_browser_reads_them() {
+    let source = "<PRE>a\r\nb</PRE><P>é&eacute;&#233;&nosuch; &é <IMG ALT='x &lt; y'><script src=a /> z<!-- no -->";
+    assert_eq!(readable(source), "```\na\nb\n```\n\nééé&nosuch; &é x < y z");
+}
+
+#[test]
 fn nesting_has_no_limit() {
     assert_eq!(readable(&format!("{}deep", "<div><table><td>".repeat(20_000))), "deep");
 }
