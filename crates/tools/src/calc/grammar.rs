@@ -4,6 +4,7 @@ use detent_ports::Error;
 
 use super::sheet::{Sheet, Value};
 use super::tokens::Token::{self, Number, Sign, Word};
+use super::tokens::unexpected;
 
 const DEEPEST: usize = 64;
 const CONVERSIONS: &[&str] = &["to", "in", "as"];
@@ -44,16 +45,6 @@ pub(super) fn evaluate(tokens: &[Token], sheet: &mut Sheet) -> Result<Value, Err
         None => Ok(value),
         extra => Err(unexpected(extra)),
     }
-}
-
-pub(super) fn unexpected(token: Option<Token>) -> Error {
-    let error = match token {
-        Some(Sign(',')) => return Error::new("unexpected `,`").hint("write decimals with a point, like 1.5"),
-        Some(Sign(sign)) => Error::new(format!("unexpected `{sign}`")),
-        Some(Number(text) | Word(text)) => Error::new(format!("unexpected `{text}`")),
-        None => Error::new("the expression is incomplete"),
-    };
-    error.hint("use numbers, + - * / ^ % and parentheses")
 }
 
 struct Reader<'a, 's> {
@@ -161,7 +152,7 @@ impl<'a> Reader<'a, '_> {
             }
             Some(Word(word)) => match FUNCTIONS.iter().find(|name| name.eq_ignore_ascii_case(word)) {
                 Some(function) => self.arguments().and_then(|arguments| self.sheet.apply(function, &arguments)),
-                None => self.sheet.named(word),
+                None => self.sheet.named(word).ok_or_else(|| unexpected(Some(Word(word))))?,
             },
             other => Err(unexpected(other)),
         }

@@ -39,7 +39,7 @@ impl Interrupt for Stop {
     }
 }
 
-pub(super) fn too_large() -> Error {
+fn too_large() -> Error {
     Error::new(format!("a number in it is too large: the limit is {MOST_DIGITS} digits if exact, or else 1e308"))
 }
 
@@ -96,7 +96,7 @@ impl<'a> Sheet<'a> {
     }
 
     /// A constant, a unit or a base. fend's other names, such as `i` and its functions, are not let through.
-    pub fn named(&mut self, word: &str) -> Result<Value, Error> {
+    pub fn named(&mut self, word: &str) -> Option<Result<Value, Error>> {
         let is_quantity = |result: fend_core::FendResult| {
             result.get_main_result_spans().next().is_some_and(|span| {
                 span.kind() == SpanKind::Number
@@ -104,10 +104,8 @@ impl<'a> Sheet<'a> {
                     || span.string().starts_with("base")
             })
         };
-        match word != "i" && self.ask(format_args!("{word}")).is_ok_and(is_quantity) {
-            true => self.compute(format_args!("{word}")),
-            false => Err(super::grammar::unexpected(Some(super::tokens::Token::Word(word)))),
-        }
+        (word != "i" && self.ask(format_args!("{word}")).is_ok_and(is_quantity))
+            .then(|| self.compute(format_args!("{word}")))
     }
 
     fn fraction(&mut self, value: &Value) -> Result<Fraction, Error> {

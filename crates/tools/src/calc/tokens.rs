@@ -52,11 +52,22 @@ pub(super) fn split(expression: &str) -> Result<Vec<Token<'_>>, Error> {
                     word => Token::Word(word),
                 });
             }
-            _ => return Err(super::grammar::unexpected(Some(Token::Sign(first)))),
+            _ => return Err(unexpected(Some(Token::Sign(first)))),
         }
         rest = &rest[length..];
     }
     Ok(tokens)
+}
+
+/// `None` is the end of the expression.
+pub(super) fn unexpected(token: Option<Token>) -> Error {
+    let error = match token {
+        Some(Token::Sign(',')) => return Error::new("unexpected `,`").hint("write decimals with a point, like 1.5"),
+        Some(Token::Sign(sign)) => Error::new(format!("unexpected `{sign}`")),
+        Some(Token::Number(text) | Token::Word(text)) => Error::new(format!("unexpected `{text}`")),
+        None => Error::new("the expression is incomplete"),
+    };
+    error.hint("use numbers, + - * / ^ % and parentheses")
 }
 
 fn is_in_word(letter: char) -> bool {
@@ -85,7 +96,11 @@ fn number_length(text: &str, commas_group: bool) -> Result<usize, Error> {
         let start = length + 1 + usize::from(exponent.starts_with(['+', '-']));
         match digits(start) {
             0 => {}
-            count if count > LONGEST_EXPONENT => return Err(super::sheet::too_large()),
+            count if count > LONGEST_EXPONENT => {
+                return Err(Error::new(format!(
+                    "an exponent in it is too large: the limit is {LONGEST_EXPONENT} digits"
+                )));
+            }
             count => length = start + count,
         }
     }
