@@ -1,16 +1,15 @@
 //! What the tests of the tools share.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
-use detent_ports::{Exec, Factory, Host, Screen, Screened, Stage, Tool, ToolOutput, async_trait};
-use detent_testkit::fakes::Scene;
+use detent_ports::{Factory, Host, Tool, ToolOutput};
+use detent_testkit::fakes::{OneSecret, Scene};
 use detent_testkit::suites::block_on;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 
 pub const SECRET: &str = "sk-4f9c1e7a2b6d8035";
-pub const MASK: &str = "[masked:KEY]";
+pub const MASK: &str = OneSecret::MASK;
 
 pub fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
@@ -36,27 +35,6 @@ pub fn output(scene: &Scene, tool: &dyn Tool, arguments: Value) -> Result<ToolOu
 
 /// The scene, with [`SECRET`] as its one secret.
 pub fn with_secret(mut scene: Scene) -> Scene {
-    scene.context.screen = Arc::new(OneSecret);
+    scene.context.screen = Arc::new(OneSecret(SECRET));
     scene
-}
-
-struct OneSecret;
-
-#[async_trait]
-impl Screen for OneSecret {
-    fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        text.replace(SECRET, MASK).into()
-    }
-
-    fn holds_mask(&self, text: &str) -> bool {
-        text.contains(MASK)
-    }
-
-    fn watches(&self, _: Stage) -> bool {
-        false
-    }
-
-    async fn check(&self, _: Stage, text: String, _: &dyn Exec) -> Screened {
-        Screened::Pass(self.mask(&text).into_owned())
-    }
 }

@@ -1,6 +1,5 @@
 //! A scratch machine: a workspace, a home, Detent's data and a folder that is none of these.
 
-use std::borrow::Cow;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -8,7 +7,8 @@ use std::process::Command;
 use std::sync::{Arc, LazyLock};
 
 use detent_core::approval::Mode;
-use detent_ports::{Exec, Exit, Host, Screen, Screened, Stage, Workspace, async_trait};
+use detent_ports::{Exec, Exit, Host, Workspace};
+use detent_testkit::fakes::OneSecret;
 use detent_testkit::suites::exec::{printed, shell};
 use tempfile::TempDir;
 
@@ -100,7 +100,8 @@ impl World {
         let env = self.env().into_iter().collect();
         let mut host = Host { env, data: self.data.clone(), workspace: self.work.clone(), ..Host::default() };
         host.policy.mode = self.mode;
-        let scope = Scope { host, run: self.run.into(), private: vec![self.data.clone()], screen: Arc::new(OneSecret) };
+        let scope =
+            Scope { host, run: self.run.into(), private: vec![self.data.clone()], screen: Arc::new(OneSecret(SECRET)) };
         let mut settings = self.settings.clone();
         settings.env.push("ROOT".into());
         let mut run = Run::new(&settings, scope).unwrap();
@@ -153,26 +154,5 @@ impl Ports {
         let printed = self.sh(script).await;
         self.workspace.after_change(step).await.unwrap();
         printed
-    }
-}
-
-struct OneSecret;
-
-#[async_trait]
-impl Screen for OneSecret {
-    fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        text.replace(SECRET, "[masked]").into()
-    }
-
-    fn holds_mask(&self, text: &str) -> bool {
-        text.contains("[masked]")
-    }
-
-    fn watches(&self, _: Stage) -> bool {
-        false
-    }
-
-    async fn check(&self, _: Stage, text: String, _: &dyn Exec) -> Screened {
-        Screened::Pass(self.mask(&text).into())
     }
 }

@@ -12,16 +12,13 @@ type Script = dyn Fn(&Command) -> Result<Finished, Error> + Send + Sync;
 /// Answers each command from a script, and remembers it. By default every command succeeds in silence.
 pub struct FakeExec {
     script: Box<Script>,
-    confinement: Intent,
     commands: Mutex<Vec<Command>>,
 }
 
 impl FakeExec {
     /// Answers with `script`, and claims a full sandbox.
     pub fn new(script: impl Fn(&Command) -> Result<Finished, Error> + Send + Sync + 'static) -> Self {
-        let confinement =
-            Intent { reach: Reach::Inside, risk: Risk::Confined, sandbox: Some("fake".into()), ..Intent::READS };
-        Self { script: Box::new(script), confinement, commands: Mutex::default() }
+        Self { script: Box::new(script), commands: Mutex::default() }
     }
 
     /// Answers every command alike.
@@ -29,12 +26,6 @@ impl FakeExec {
         let captured = |text: &str| Captured { head: text.into(), ..Captured::default() };
         let finished = Finished { exit, stdout: captured(stdout), stderr: captured(stderr) };
         Self::new(move |_| Ok(finished.clone()))
-    }
-
-    /// Claims another confinement.
-    #[must_use]
-    pub fn confined_as(self, confinement: Intent) -> Self {
-        Self { confinement, ..self }
     }
 
     /// Every command so far.
@@ -52,7 +43,7 @@ impl Default for FakeExec {
 #[async_trait]
 impl Exec for FakeExec {
     async fn confinement(&self) -> Intent {
-        self.confinement.clone()
+        Intent { reach: Reach::Inside, risk: Risk::Confined, sandbox: Some("fake".into()), ..Intent::READS }
     }
 
     async fn run(&self, command: Command) -> Result<Finished, Error> {

@@ -1,13 +1,15 @@
 //! Stand-ins for the ports, for tests of whatever uses them.
 
 mod exec;
-mod front;
 mod journal;
+mod observer;
 mod scene;
+mod screen;
 mod workspace;
 
 pub use exec::FakeExec;
-pub use front::{RecordingObserver, ScriptedApprover};
 pub use journal::MemoryJournal;
-pub use scene::{MapRecall, OpenScreen, Scene};
+pub use observer::RecordingObserver;
+pub use scene::Scene;
+pub use screen::{OneSecret, OpenScreen};
 pub use workspace::FolderWorkspace;

@@ -1,6 +1,5 @@
 //! All that a tool needs around it.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
@@ -9,10 +8,10 @@ use std::time::{Duration, Instant, SystemTime};
 
 use async_trait::async_trait;
 use detent_core::Text;
-use detent_ports::{Error, Exec, Recall, Screen, Screened, Stage, Tool, ToolContext, ToolOutput};
+use detent_ports::{Error, Recall, Tool, ToolContext, ToolOutput};
 use serde_json::Value;
 
-use super::{FakeExec, FolderWorkspace};
+use super::{FakeExec, FolderWorkspace, OpenScreen};
 
 /// A [`ToolContext`] of fakes in a temporary folder.
 pub struct Scene {
@@ -83,31 +82,9 @@ impl Default for Scene {
     }
 }
 
-/// A [`Screen`] that lets everything through.
-pub struct OpenScreen;
-
-#[async_trait]
-impl Screen for OpenScreen {
-    fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        text.into()
-    }
-
-    fn holds_mask(&self, _text: &str) -> bool {
-        false
-    }
-
-    fn watches(&self, _stage: Stage) -> bool {
-        false
-    }
-
-    async fn check(&self, _stage: Stage, text: String, _exec: &dyn Exec) -> Screened {
-        Screened::Pass(text)
-    }
-}
-
 /// A [`Recall`] of results by call id.
 #[derive(Default)]
-pub struct MapRecall(pub BTreeMap<String, Text>);
+struct MapRecall(BTreeMap<String, Text>);
 
 #[async_trait]
 impl Recall for MapRecall {

@@ -1,16 +1,16 @@
 //! The suite of the [`Memory`] port. See [`memory_suite!`](crate::memory_suite).
 #![allow(missing_docs, reason = "a case's name says what it checks")]
 
-use std::borrow::Cow;
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use detent_core::Micros;
-use detent_ports::{Exec, Hit, Host, Indexed, Memory, Screen, Screened, Stage};
+use detent_ports::{Hit, Host, Indexed, Memory, Screen};
 use tempfile::TempDir;
+
+use crate::fakes::OneSecret;
 
 /// Gives a memory the port's tests, in a module of this name. The expression makes a [`Desk`], anew for each test.
 #[macro_export]
@@ -37,27 +37,6 @@ macro_rules! memory_suite {
 /// What a [`Desk`]'s screen masks.
 pub const SECRET: &str = "hunter2swordfish9";
 
-struct OneSecret;
-
-#[async_trait]
-impl Screen for OneSecret {
-    fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        text.replace(SECRET, "[masked]").into()
-    }
-
-    fn holds_mask(&self, text: &str) -> bool {
-        text.contains("[masked]")
-    }
-
-    fn watches(&self, _stage: Stage) -> bool {
-        false
-    }
-
-    async fn check(&self, _stage: Stage, text: String, _exec: &dyn Exec) -> Screened {
-        Screened::Pass(self.mask(&text).into())
-    }
-}
-
 /// An empty memory and an empty workspace, in a temporary folder.
 pub struct Desk {
     /// The memory under test.
@@ -75,7 +54,7 @@ impl Desk {
         let root = TempDir::new().expect("a temporary folder");
         let host = Host { data: root.path().join("data"), workspace: root.path().join("work"), ..Host::default() };
         fs::create_dir(&host.workspace).expect("a workspace");
-        let screen = Arc::new(OneSecret);
+        let screen = Arc::new(OneSecret(SECRET));
         Self { memory: open(&host, screen.clone()), host, screen, _root: root }
     }
 
