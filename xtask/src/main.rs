@@ -9,6 +9,7 @@ mod fleet;
 mod gateway;
 mod new_adapter;
 mod outside;
+mod program;
 mod simulate;
 mod test;
 
@@ -82,8 +83,10 @@ enum Task {
     },
     /// Run the benchmarks on an optimised build. Each prints ratios from one run.
     Bench {
-        /// The name of one, such as `peers` or `long_runs`.
+        /// The name of one, such as `peers` or `doors`.
         name: Option<String>,
+        /// For `doors`: only those whose name holds one of these.
+        filters: Vec<String>,
     },
     /// Refresh the model catalogue from its public sources.
     Catalogue,
@@ -94,7 +97,7 @@ fn main() -> Result<()> {
         Task::Test { filter } => test::run(filter.as_deref()),
         Task::Codegen { check } => codegen::run(check),
         Task::Simulate { seeds, first } => simulate::run(first, seeds),
-        Task::Bench { name } => test::bench(name.as_deref()),
+        Task::Bench { name, filters } => test::bench(name.as_deref(), &filters),
         Task::FleetTest(options) => fleet::run(&options),
         Task::Deps => deps::check(),
         Task::Gateway { port } => gateway::serve(port),

@@ -24,8 +24,8 @@ pub fn kill(kills: usize, seed: u64) -> Result<()> {
 }
 
 /// Runs one benchmark, or all. Some of them run the binary.
-pub fn bench(name: Option<&str>) -> Result<()> {
-    cargo::run(&["build", "--release", "--package", "detent-cli"])?;
+pub fn bench(name: Option<&str>, filters: &[String]) -> Result<()> {
+    cargo::run(&["build", "--release", "--package", "detent-cli", "--bins", "--example", "agent"])?;
     if name.is_none_or(|name| name == "peers") {
         // rig asks for a newer compiler than it needs.
         let peers = ["--release", "--locked", "--ignore-rust-version", "--manifest-path", "xtask/peers/Cargo.toml"];
@@ -35,6 +35,9 @@ pub fn bench(name: Option<&str>) -> Result<()> {
     }
     match name {
         Some("peers") => Ok(()),
-        _ => cargo::run(&["bench", "--workspace", "--bench", name.unwrap_or("*")]),
+        _ => {
+            let bench = ["bench", "--workspace", "--bench", name.unwrap_or("*"), "--"];
+            cargo::run(&Vec::from_iter(bench.into_iter().chain(filters.iter().map(String::as_str))))
+        }
     }
 }

@@ -84,7 +84,7 @@ impl Till {
         self.charge(request.model(), Usage { input_tokens, cache_read_tokens, cache_write_tokens, output_tokens })
     }
 
-    fn charge(&mut self, model: &str, usage: Usage) -> Charge {
+    pub fn charge(&mut self, model: &str, usage: Usage) -> Charge {
         let rates = self.terms.rates;
         let millionths = usage.input_tokens * rates.input
             + usage.cache_read_tokens * rates.cache_read

@@ -1,11 +1,13 @@
 //! Turns a request into a response, whichever server carries the two.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use bytes::Bytes;
+use detent_core::Usage;
 use serde_json::{Value, json};
 
 use super::billing::Till;
@@ -16,6 +18,8 @@ use super::rules::{self, require};
 use super::{BALANCE_HEADER, COST_HEADER, Cue, Format, Gate, KEY, PATIENCE, Request};
 
 pub(super) const EVENT_STREAM: &str = "text/event-stream";
+/// The length of an embedding.
+const DIMENSIONS: usize = 384;
 
 #[derive(Debug, Clone)]
 pub(super) struct Response {
@@ -185,13 +189,14 @@ impl State {
         Response { headers, ..Response::json(200, &body) }
     }
 
-    /// The endpoints that ask no model.
+    /// The endpoints that hold no conversation.
     fn serve(&mut self, incoming: &Incoming) -> Result<Response, Violation> {
         self.other_paths.push(incoming.target.clone());
         authenticate(incoming, true)?;
         let body = match incoming.path().rsplit('/').next().unwrap_or_default() {
             "count_tokens" if self.till.terms.counts_tokens => self.count(Format::Anthropic, incoming)?,
             "input_tokens" if self.till.terms.counts_tokens => self.count(Format::Responses, incoming)?,
+            "embeddings" => self.embed(incoming)?,
             "balance" => json!({"balance_micros": self.till.balance()}),
             "usage" => json!({"requests": self.till.charges.len(), "spent_micros": self.till.billed()}),
             "models" => json!({"object": "list", "has_more": false, "data": [
@@ -201,6 +206,19 @@ impl State {
             _ => return Ok(Response::error(Format::Anthropic, 404, "not_found_error", "there is no such endpoint")),
         };
         Ok(Response::json(200, &body))
+    }
+
+    /// A text's vector is noise that depends on nothing else.
+    fn embed(&mut self, incoming: &Incoming) -> Result<Value, String> {
+        let body: Value = serde_json::from_slice(&incoming.bytes).map_err(|fault| fault.to_string())?;
+        let (model, texts) = body["model"].as_str().zip(body["input"].as_array()).ok_or("no `model` or `input`")?;
+        let vector = |text: &Value| {
+            let mut noise = fastrand::Rng::with_seed(BuildHasherDefault::<DefaultHasher>::new().hash_one(text));
+            json!({"embedding": Value::from_iter((0..DIMENSIONS).map(|_| f64::from(noise.i16(..)) / 1e5))})
+        };
+        let input_tokens = self.till.terms.tokens(texts.iter().filter_map(Value::as_str).map(str::len).sum());
+        self.till.charge(model, Usage { input_tokens, ..Usage::default() });
+        Ok(json!({"data": Value::from_iter(texts.iter().map(vector)), "usage": {"prompt_tokens": input_tokens}}))
     }
 
     fn count(&self, format: Format, incoming: &Incoming) -> Result<Value, String> {
