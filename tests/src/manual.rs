@@ -1,4 +1,6 @@
-//! The examples in the README and the pages of `docs/`.
+//! The README, the changelog and the pages of `docs/`: their examples, links and headings.
+//!
+//! A page is named by its path from the repository's root.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -22,20 +24,27 @@ impl Example {
     }
 }
 
-fn root() -> &'static Path {
+/// The repository's root.
+pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-/// Every page, from the repository's root.
+/// Every page.
 pub fn pages() -> Vec<PathBuf> {
     let files = walkdir::WalkDir::new(root().join("docs")).into_iter().map(|entry| entry.unwrap().into_path());
     let docs = files.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
-    docs.map(|path| path.strip_prefix(root()).unwrap().into()).chain(["README.md".into()]).collect()
+    docs.map(|path| path.strip_prefix(root()).unwrap().into())
+        .chain(["README.md", "CHANGELOG.md"].map(Into::into))
+        .collect()
 }
 
-/// The examples of a page, which is named from the repository's root.
+fn read(page: impl AsRef<Path>) -> String {
+    fs::read_to_string(root().join(page)).unwrap()
+}
+
+/// The examples of a page.
 pub fn examples(page: impl AsRef<Path>) -> Vec<Example> {
-    let page = fs::read_to_string(root().join(page)).unwrap();
+    let page = read(page);
     let (mut examples, mut open) = (Vec::new(), None);
     for event in Parser::new(&page) {
         match (event, &mut open) {
@@ -48,4 +57,31 @@ pub fn examples(page: impl AsRef<Path>) -> Vec<Example> {
         }
     }
     examples
+}
+
+/// Where a page's links and images lead, as they are written.
+pub fn links(page: impl AsRef<Path>) -> Vec<String> {
+    let target = |event| match event {
+        Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => Some(dest_url.to_string()),
+        _ => None,
+    };
+    Parser::new(&read(page)).filter_map(target).collect()
+}
+
+/// The anchors that GitHub gives a page's headings.
+pub fn anchors(page: impl AsRef<Path>) -> Vec<String> {
+    let page = read(page);
+    let (mut anchors, mut open) = (Vec::new(), None);
+    for event in Parser::new(&page) {
+        match (event, &mut open) {
+            (Event::Start(Tag::Heading { .. }), _) => open = Some(String::new()),
+            (Event::Text(text) | Event::Code(text), Some(anchor)) => {
+                let words = text.to_lowercase().replace(' ', "-");
+                anchor.extend(words.chars().filter(|&letter| letter.is_alphanumeric() || "-_".contains(letter)));
+            }
+            (Event::End(TagEnd::Heading(_)), _) => anchors.extend(open.take()),
+            _ => {}
+        }
+    }
+    anchors
 }
