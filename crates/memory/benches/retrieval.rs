@@ -3,6 +3,13 @@
 //!
 //! `cargo bench -p detent-memory --bench retrieval -- FOLDER URL MODEL...`, where the folder holds
 //! `debian-faq.en.txt` and `debian-faq.ru.txt`, and the URL is an endpoint like `http://127.0.0.1:8080/v1/embeddings`.
+//!
+//! To get those files:
+//!
+//! ```sh
+//! apt-get download debian-faq debian-faq-ru && for deb in *.deb; do dpkg -x "$deb" .; done
+//! for code in en ru; do zcat usr/share/doc/debian/FAQ/debian-faq.$code.txt.gz > debian-faq.$code.txt; done
+//! ```
 
 use std::collections::BTreeMap;
 use std::fs;

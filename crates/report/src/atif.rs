@@ -1,4 +1,7 @@
 //! A transcript in the Agent Trajectory Interchange Format, which refuses unknown keys outside `extra`.
+//!
+//! Sub-agents and nodes are `subagent_trajectories`, notices and failed requests are `system` steps, and the steps that
+//! a fork copied have `is_copied_context`. An unknown cost is left out.
 
 use detent_core::{Micros, Parent, Part, Summary, Usage};
 use serde_json::{Value, json};

@@ -1,4 +1,8 @@
 //! Reads a model's text as a thought and then an action or an answer. Whatever has two readings is unreadable.
+//!
+//! An argument runs to the last `]` before the next marker line. An action in a code fence with an action or answer
+//! after the fence is unreadable, since the fence may be quoting a file. The action of a reply that the output limit
+//! cut runs only if it was whole: a marker line follows it, it is one finished line, or its JSON is complete.
 
 use detent_core::{Part, Reply, Stop};
 use serde::de::IgnoredAny;

@@ -1,4 +1,8 @@
 //! The leases of one process: taken with a fencing number, renewed together, released when dropped.
+//!
+//! They are timed by the database's clock, and renewed four times a term. An expired lease is still good until another
+//! process takes the run. If an append's answer is older than half a term, its lease is confirmed before the effect
+//! starts, which catches a pause during the append.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
