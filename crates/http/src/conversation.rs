@@ -32,7 +32,8 @@ pub(crate) struct HttpConversation<F: Format> {
     origin: Origin,
     encoder: F::Encoder,
     history: History,
-    options: Json,
+    options: Value,
+    encoded_options: Json,
     allowance: usize,
 }
 
@@ -49,8 +50,9 @@ impl<F: Format> HttpConversation<F> {
         let encoder =
             history.append(|body| format.encoder(model, opening, body.raw(r#"{"model":"#).value(&*model.origin.model)));
         let options = format.options(model, endpoint.stream);
-        let mut options = options::encode(options, [extra_body, &model.request.extra_body], format.limit_field());
-        options.field("stream", &endpoint.stream);
+        let mut options = options::merge(options, [extra_body, &model.request.extra_body], format.limit_field());
+        options["stream"] = endpoint.stream.into();
+        let encoded_options = options::encode(&options);
         Self {
             format: format.clone(),
             url,
@@ -61,15 +63,18 @@ impl<F: Format> HttpConversation<F> {
             origin: model.origin.clone(),
             encoder,
             history,
-            allowance: options.offset() + FRAME_TOKENS + if opening.tools.is_empty() { 0 } else { TOOL_PROMPT_TOKENS },
+            allowance: encoded_options.offset()
+                + FRAME_TOKENS
+                + if opening.tools.is_empty() { 0 } else { TOOL_PROMPT_TOKENS },
             options,
+            encoded_options,
         }
     }
 
-    fn tail(&self, max_output_tokens: u64) -> Json {
-        let mut tail = Json(Vec::with_capacity(self.options.offset() + 128));
+    fn tail(&self, options: &Json, max_output_tokens: u64) -> Json {
+        let mut tail = Json(Vec::with_capacity(options.offset() + 128));
         self.encoder.close(&mut tail);
-        tail.0.extend_from_slice(&self.options.0);
+        tail.0.extend_from_slice(&options.0);
         tail.field(self.format.limit_field(), &max_output_tokens).raw("}");
         tail
     }
@@ -81,12 +86,14 @@ impl<F: Format> Conversation for HttpConversation<F> {
     }
 
     fn prepare(&mut self) -> Prepared {
-        let hash = self.history.hash(self.encoder.marks(), &self.tail(0));
+        let hash = self.history.hash(self.encoder.marks(), &self.tail(&self.encoded_options, 0));
         Prepared { hash, size: (self.history.size() + self.allowance) as u64 }
     }
 
     fn send(&mut self, dispatch: Dispatch) -> BoxFuture<'static, Result<Completion, Fault>> {
-        let tail = self.tail(dispatch.max_output_tokens);
+        let fitted =
+            self.format.options_within(&self.options, dispatch.max_output_tokens).as_ref().map(options::encode);
+        let tail = self.tail(fitted.as_ref().unwrap_or(&self.encoded_options), dispatch.max_output_tokens);
         let body = self.history.body(self.encoder.marks(), tail);
         let request = Request { url: self.url.clone(), body, key: Some(dispatch.key) };
         let decoder = self.format.decoder(dispatch.max_output_tokens);

@@ -25,6 +25,11 @@ pub trait Format: Send + Sync + 'static {
     /// An object of the request's further fields, such as the temperature. Null fields are left out.
     fn options(&self, model: &Model, stream: bool) -> Value;
 
+    /// What goes in place of `options`, the user's among them, if they do not suit a request with this output limit.
+    fn options_within(&self, _options: &Value, _max_output_tokens: u64) -> Option<Value> {
+        None
+    }
+
     /// Goes on from `{"model":"NAME"` in `body`, up to where the first turn goes.
     fn encoder(&self, model: &Model, opening: &Opening, body: &mut Json) -> Self::Encoder;
 

@@ -17,6 +17,8 @@ use serde_json::{Value, json};
 
 use crate::wire::Rules;
 
+const LEAST_THINKING: u64 = 1024;
+
 /// Providers of the kind `anthropic`.
 pub fn factory() -> Factory<Arc<dyn Provider>> {
     detent_http::factory::<Messages>()
@@ -57,6 +59,17 @@ impl Format for Messages {
             config["format"] = json!({"type": "json_schema", "schema": schema});
         }
         json!({"temperature": model.request.temperature, "output_config": config})
+    }
+
+    /// A fixed thinking budget must stay below the output limit, which falls as the money runs out.
+    fn options_within(&self, options: &Value, max_output_tokens: u64) -> Option<Value> {
+        options["thinking"]["budget_tokens"].as_u64().filter(|&budget| budget >= max_output_tokens)?;
+        let mut options = options.clone();
+        match max_output_tokens > LEAST_THINKING {
+            true => options["thinking"]["budget_tokens"] = LEAST_THINKING.max(max_output_tokens / 2).into(),
+            false => options["thinking"] = Value::Null,
+        }
+        Some(options)
     }
 
     fn encoder(&self, model: &Model, opening: &Opening, body: &mut Json) -> Self::Encoder {

@@ -1,5 +1,6 @@
 use detent_core::{FaultKind, Micros, Opening, Origin, Part, Reply, Stop};
 use detent_http::Decoded;
+use detent_ports::Dispatch;
 use serde_json::{Value, json};
 
 use super::{Messages, factory};
@@ -159,4 +160,15 @@ fn results_and_words_share_a_message_and_only_its_own_pause_ends_a_request() {
     let paused = |origin| step_of(Reply { origin, parts: parts.clone(), stop: Stop::Pause, detail: None });
     assert_eq!(roles(&[user("a"), paused(model().origin)]), "ua");
     assert_eq!(roles(&[user("a"), paused(Origin { model: "other".into(), ..model().origin })]), "uau");
+}
+
+#[test]
+fn a_thinking_budget_is_lowered_with_the_output_limit() {
+    let rig = Rig::new(factory, json!({"extra_body": {"thinking": {"type": "enabled", "budget_tokens": 8000}}}));
+    let mut conversation = rig.open(&[user("Go")]);
+    for (max_output_tokens, budget) in [(9000, Some(8000)), (8000, Some(4000)), (1025, Some(1024)), (1024, None)] {
+        rig.runtime.block_on(conversation.send(Dispatch { max_output_tokens, ..dispatch(max_output_tokens) })).unwrap();
+        let thinking = budget.map(|budget| json!({"type": "enabled", "budget_tokens": budget}));
+        assert_eq!(rig.gateway.last_request().body.get("thinking"), thinking.as_ref());
+    }
 }

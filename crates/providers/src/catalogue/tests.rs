@@ -1,7 +1,7 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::wire::tests::seeded;
 
 fn resolved(vendor: &str, model: &str) -> Option<&'static str> {
     find(vendor, model).map(|entry| entry.model)
@@ -50,9 +50,7 @@ fn a_shared_prefix_or_another_vendor_gives_no_price() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded(256))]
 
     #[test]
     fn the_search_agrees_with_a_scan(vendor in "openai|zai|\\PC{0,3}", model in "(gpt-|glm-)?\\PC{0,12}") {

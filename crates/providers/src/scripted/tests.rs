@@ -1,11 +1,11 @@
 use detent_core::{FaultKind, ToolResult, ToolSpec};
 use detent_ports::Host;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
 use crate::react;
+use crate::wire::tests::seeded;
 
 fn load(script: impl AsRef<[u8]>) -> Result<Arc<dyn Provider>, String> {
     let folder = tempfile::tempdir().unwrap();
@@ -153,9 +153,7 @@ fn a_bad_script_is_refused_with_its_place() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded(256))]
 
     #[test]
     fn only_placeholders_change(before in "[a }{]{0,8}[a ]", task in "[a}{]{1,8}", after in "[a }{]{0,8}") {

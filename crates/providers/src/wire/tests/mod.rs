@@ -41,7 +41,7 @@ conform! {
     responses_streamed: responses, stream: true;
 }
 
-fn seeded(cases: u32) -> proptest::test_runner::Config {
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
     proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
 }
@@ -124,7 +124,7 @@ pub struct Rig {
     provider: Arc<dyn Provider>,
     pub model: Model,
     pub opening: Opening,
-    runtime: tokio::runtime::Runtime,
+    pub runtime: tokio::runtime::Runtime,
 }
 
 impl Rig {

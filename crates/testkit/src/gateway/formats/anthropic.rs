@@ -169,6 +169,9 @@ impl Dialect for Anthropic {
     fn judge(&self, request: &Request) -> Result<(), String> {
         judge_fields(request)?;
         judge_messages(&request.body)?;
+        let (budget, limit) = (request.body["thinking"]["budget_tokens"].as_u64(), request.output_limit());
+        let fits = budget.zip(limit).is_none_or(|(budget, limit)| (1024..limit).contains(&budget));
+        require(fits, "`budget_tokens` must be at least 1024, and below `max_tokens`")?;
         let marks = all_blocks(&request.body).filter(|block| block.get("cache_control").is_some()).count();
         let marks = marks + usize::from(request.body.get("cache_control").is_some());
         require(marks <= MOST_CACHE_MARKS, "there are too many cache marks")
