@@ -41,6 +41,9 @@ pub struct Chat {
     /// The `extra_content` of a reply's first call if it has none of its own, as when another model made it.
     /// Default: none.
     unsigned_call_content: Option<Map<String, Value>>,
+    /// Whether Claude is asked to cache the prompt through a top-level `cache_control`, where cached input is
+    /// cheaper. Default: `false`.
+    cache_control: bool,
     /// Whether the server is asked to enforce an answer's schema, if that keeps to its strict rules. Default: `false`.
     structured_output: bool,
 }
@@ -61,6 +64,7 @@ impl Default for Chat {
             short_call_ids: false,
             assistant_after_results: false,
             unsigned_call_content: None,
+            cache_control: false,
             structured_output: false,
         }
     }
@@ -89,7 +93,10 @@ impl Format for Chat {
     fn options(&self, model: &Model, stream: bool) -> Value {
         let (request, schema) = (&model.request, Rules::OpenAi.schema(model).filter(|_| self.structured_output));
         let format = |schema| json!({"name": "answer", "strict": true, "schema": schema});
+        // Other makers' models cache unasked.
+        let caches = self.cache_control && model.cache && model.origin.model.to_ascii_lowercase().contains("claude");
         json!({
+            "cache_control": caches.then(|| json!({"type": "ephemeral"})),
             "temperature": request.temperature,
             "reasoning_effort": request.reasoning_effort,
             "response_format": schema.map(|schema| json!({"type": "json_schema", "json_schema": format(schema)})),

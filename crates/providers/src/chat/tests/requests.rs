@@ -89,3 +89,18 @@ fn the_limit_s_name_and_the_request_for_usage_are_settings() {
         json!([null, LIMIT, null])
     );
 }
+
+#[test]
+fn claude_is_asked_to_cache_where_the_gateway_allows_it_and_it_pays() {
+    let mark = |cache_control: bool, model: &str, is_cheaper: bool| {
+        let mut rig = Rig::new(factory, json!({"cache_control": cache_control}));
+        (rig.model.origin.model, rig.model.cache) = (model.into(), is_cheaper);
+        rig.request(&[user("Go")]).body.get("cache_control").cloned()
+    };
+    let claude = "anthropic/claude-sonnet-5";
+    assert_eq!(mark(true, claude, true), Some(json!({"type": "ephemeral"})));
+    assert_eq!(
+        [mark(false, claude, true), mark(true, claude, false), mark(true, "openai/gpt-4o", true)],
+        [None, None, None]
+    );
+}
