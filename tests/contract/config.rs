@@ -140,3 +140,19 @@ fn a_cap_that_is_no_number_is_refused_and_a_faulty_line_is_not_quoted() {
     world.write("slip.toml", "\nsystem = \"sk-not-for-the-log\" x");
     assert_lacks(&world.detent("run Go. --config slip.toml").is_refused().says("line 2").stderr, &["sk-not"]);
 }
+
+#[test]
+fn a_tool_needs_its_variables_only_if_it_is_enabled() {
+    let mut world = World::default();
+    offer_payments(&mut world, "true");
+    world.set("tools.command.pay.env", json!(["BILLING_KEY"]));
+    world.run("", []).is_refused().says("`pay`").says("`BILLING_KEY` is not set");
+    world.set("tools.enabled", json!(["calc"])).run("", [done()]).answered();
+}
+
+#[test]
+fn a_tool_name_that_models_cannot_call_is_refused() {
+    let mut world = World::default();
+    world.set("tools.command.a b", json!({"description": "Pays.", "argv": ["true"]}));
+    world.run("", []).is_refused().says("cannot call a tool named `a b`");
+}

@@ -15,6 +15,11 @@ pub trait Tool: Send + Sync {
     /// How the model sees it.
     fn spec(&self) -> &ToolSpec;
 
+    /// Why it cannot work here, such as a missing key. A run that enables the tool is then refused before it starts.
+    fn check(&self) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Checks the arguments and says what the call would do, without doing it. An error names every faulty argument.
     async fn review(&self, arguments: &Arguments, context: &ToolContext) -> Result<Intent, Error>;
 

@@ -20,7 +20,6 @@ use serde_json::{Map, Value};
 
 use crate::text;
 
-const LONGEST_NAME: usize = 64;
 const LARGEST_STDERR: usize = 1_000_000;
 
 /// A program that the model can call, under this table's name.
@@ -59,7 +58,8 @@ pub fn factory() -> Factory<Vec<Arc<dyn Tool>>> {
 struct Program {
     spec: ToolSpec,
     argv: Vec<String>,
-    env: Vec<(String, String)>,
+    /// A variable that is not set matters only if the tool is enabled.
+    env: Result<Vec<(String, String)>, Error>,
     confined: bool,
     read_only: bool,
     timeout: Duration,
@@ -69,21 +69,19 @@ struct Program {
 impl Program {
     fn new(name: &str, settings: Settings, host: &Host) -> Result<Self, Error> {
         let Settings { description, argv, parameters, env, sandbox, read_only, timeout } = settings;
-        let is_plain = name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter));
-        if !is_plain || !(1..=LONGEST_NAME).contains(&name.len()) {
-            return Err(Error::new("models cannot call this name").hint("use up to 64 of a-z, A-Z, 0-9, `_` and `-`"));
-        }
         if argv.first().is_none_or(String::is_empty) {
             return Err(Error::new("`argv` names no program").hint("write it like `[\"./send.sh\"]`"));
         }
+        if env.iter().any(|variable| variable.contains('=')) {
+            return Err(Error::new("`env` holds an assignment").hint("list names only"));
+        }
         let value_of = |variable: String| match host.env.get(&variable) {
             Some(value) => Ok((variable, value.clone())),
-            None if variable.contains('=') => Err(Error::new("`env` holds an assignment").hint("list names only")),
             None => Err(Error::new(format!("`{variable}` is not set")).hint("set it, or take it out of `env`")),
         };
         Ok(Self {
             spec: ToolSpec { name: name.into(), description, parameters: object_schema(parameters)? },
-            env: env.into_iter().map(value_of).collect::<Result<_, _>>()?,
+            env: env.into_iter().map(value_of).collect(),
             confined: sandbox.unwrap_or(true),
             read_only,
             timeout: timeout.unwrap_or(Span::seconds(600)).0,
@@ -114,6 +112,10 @@ impl Tool for Program {
         &self.spec
     }
 
+    fn check(&self) -> Result<(), Error> {
+        self.env.clone().map(drop)
+    }
+
     async fn review(&self, arguments: &Arguments, context: &ToolContext) -> Result<Intent, Error> {
         self.checked(arguments)?;
         let intent = match self.confined {
@@ -133,7 +135,7 @@ impl Tool for Program {
         let timeout = self.timeout.min(context.deadline.saturating_duration_since(Instant::now()));
         let command = Command {
             argv: self.argv.clone(),
-            env: [self.env.as_slice(), &[(crate::CALL_KEY.into(), context.key.clone())]].concat(),
+            env: [self.env.clone()?, vec![(crate::CALL_KEY.into(), context.key.clone())]].concat(),
             stdin: format!("{}\n", self.checked(arguments)?).into(),
             timeout,
             confined: self.confined,

@@ -113,6 +113,9 @@ impl Setup<'_> {
 
         tools.extend(delegate.map(|spec| Arc::new(Delegate::new(spec, roster.clone())) as Arc<dyn Tool>));
         tools.retain(|tool| enabled.contains(&tool.spec().name));
+        for tool in &tools {
+            tool.check().map_err(|error| error.within(format_args!("the tool `{}`", tool.spec().name)))?;
+        }
         Ok((tools, roster))
     }
 

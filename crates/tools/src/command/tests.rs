@@ -107,12 +107,11 @@ fn a_change_is_still_seen_by_the_process_that_resumes() {
 fn faulty_settings_are_refused_before_the_run() {
     for (changes, want) in [
         (json!({"argv": []}), "pay: `argv`"),
-        (json!({"env": ["ABSENT"]}), "`ABSENT` is not set"),
+        (json!({"env": ["A=1"]}), "an assignment"),
         (json!({"parameters": {"type": "string"}}), "an object"),
         (json!({"parameters": {"properties": {"a": {"type": "text"}}}}), "the schema is invalid"),
     ] {
         let error = refusal(factory(), settings(changes), &Host::default());
         assert!(error.contains(want), "{error}");
     }
-    assert!(refusal(factory(), json!({"a b": settings(json!({}))["pay"]}), &Host::default()).contains("cannot call"));
 }
