@@ -1,27 +1,67 @@
 //! Runs the cargo that started this program, in the workspace.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::{env, io};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use serde::Deserialize;
+
+use crate::program::output;
 
 /// The workspace's folder.
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
 }
 
+/// A package, as `cargo metadata` describes it.
+#[derive(Default, Deserialize)]
+pub struct Package {
+    pub name: String,
+    pub version: String,
+    pub license: Option<String>,
+    /// Null for a member of the workspace.
+    pub source: Option<String>,
+    pub manifest_path: PathBuf,
+    pub dependencies: Vec<Dependency>,
+}
+
+#[derive(Deserialize)]
+pub struct Dependency {
+    pub name: String,
+    /// `dev`, `build`, or null for a normal one.
+    pub kind: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    packages: Vec<Package>,
+    target_directory: PathBuf,
+}
+
+fn metadata(scope: &str) -> Result<Metadata> {
+    Ok(serde_json::from_str(&text(&["metadata", "--format-version=1", scope])?)?)
+}
+
 /// The workspace's build folder.
 pub fn target() -> Result<PathBuf> {
-    let metadata: serde_json::Value = json(&["metadata", "--no-deps", "--format-version=1"])?;
-    Ok(metadata["target_directory"].as_str().context("cargo names no build folder")?.into())
+    Ok(metadata("--no-deps")?.target_directory)
+}
+
+/// The workspace's own packages.
+pub fn members() -> Result<Vec<Package>> {
+    Ok(metadata("--no-deps")?.packages)
+}
+
+/// The members, and all that they depend on for this platform.
+pub fn packages() -> Result<Vec<Package>> {
+    Ok(metadata("--filter-platform=host-tuple")?.packages)
 }
 
 /// Runs cargo with these arguments, and fails if it does.
 pub fn run(arguments: &[&str]) -> Result<()> {
     eprintln!("$ cargo {}", arguments.join(" "));
-    finish(arguments, io::stdout().into()).map(drop)
+    output(cargo(arguments).stdout(io::stdout())).map(drop)
 }
 
 /// Builds the binary as the tests do, so that no task makes cargo build it again with other features.
@@ -31,23 +71,16 @@ pub fn build_all() -> Result<()> {
 
 /// Runs cargo and returns its output.
 pub fn text(arguments: &[&str]) -> Result<String> {
-    Ok(String::from_utf8(finish(arguments, Stdio::piped())?)?)
+    output(&mut cargo(arguments))
 }
 
-/// Runs cargo and reads its output as JSON.
-pub fn json<T: for<'a> Deserialize<'a>>(arguments: &[&str]) -> Result<T> {
-    Ok(serde_json::from_slice(&finish(arguments, Stdio::piped())?)?)
-}
-
-fn finish(arguments: &[&str], stdout: Stdio) -> Result<Vec<u8>> {
+fn cargo(arguments: &[&str]) -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
     // `cargo run` describes xtask in these. Build scripts that watch them, such as ring's, would run again.
     let describes_xtask = |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
     for (name, _) in env::vars_os().filter(|(name, _)| name.to_str().is_some_and(describes_xtask)) {
         cargo.env_remove(name);
     }
-    let output = cargo.args(arguments).current_dir(root()).stdout(stdout).stderr(Stdio::inherit()).output();
-    let output = output.context("cannot start cargo")?;
-    ensure!(output.status.success(), "`cargo {}` failed", arguments.join(" "));
-    Ok(output.stdout)
+    cargo.args(arguments).current_dir(root());
+    cargo
 }

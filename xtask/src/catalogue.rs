@@ -4,13 +4,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::fs;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::cargo;
+use crate::program::output;
 
 const FOLDER: &str = "crates/providers/src/catalogue";
 const VENDORS: [&str; 9] = ["anthropic", "deepseek", "gemini", "groq", "mistral", "openai", "openrouter", "xai", "zai"];
@@ -31,7 +32,7 @@ struct Package {
     licence: String,
 }
 
-/// Downloads the newest releases and rewrites the catalogue's data, source and licences.
+/// Downloads the newest releases with pip, and rewrites the catalogue's data, source and licences.
 pub fn run() -> Result<()> {
     let export = download()?;
     let models = models(&export);
@@ -57,14 +58,9 @@ pub fn run() -> Result<()> {
 
 fn download() -> Result<Export> {
     let wheels = tempfile::tempdir()?;
-    let python = |arguments: &[&str]| {
-        let output = Command::new("python3").args(arguments).arg(wheels.path()).stderr(Stdio::inherit()).output();
-        let output = output.context("cannot run python3; this task needs it, with pip")?;
-        ensure!(output.status.success(), "python3 {} failed", arguments[0]);
-        Ok(output.stdout)
-    };
+    let python = |arguments: &[&str]| output(Command::new("python3").args(arguments).arg(wheels.path()));
     python(&["-mpip", "download", "--quiet", "--no-deps", "--only-binary=:all:", "litellm", "genai-prices", "--dest"])?;
-    Ok(serde_json::from_slice(&python(&["-c", include_str!("catalogue/export.py")])?)?)
+    Ok(serde_json::from_str(&python(&["-c", include_str!("catalogue/export.py")])?)?)
 }
 
 /// By vendor and name.

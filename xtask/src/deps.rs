@@ -1,30 +1,8 @@
 //! The dependency rule: which crate of the workspace may know which.
 
-use std::path::PathBuf;
-
 use anyhow::{Result, ensure};
-use serde::Deserialize;
 
-use crate::cargo;
-
-#[derive(Deserialize)]
-struct Metadata {
-    packages: Vec<Package>,
-}
-
-#[derive(Deserialize)]
-struct Package {
-    name: String,
-    manifest_path: PathBuf,
-    dependencies: Vec<Dependency>,
-}
-
-#[derive(Deserialize)]
-struct Dependency {
-    name: String,
-    /// `dev`, `build`, or null for a normal one.
-    kind: Option<String>,
-}
+use crate::cargo::{self, Dependency, Package};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Role {
@@ -70,7 +48,7 @@ impl Role {
 
 /// Fails on every dependency that breaks the rule.
 pub fn check() -> Result<()> {
-    let Metadata { packages } = cargo::json(&["metadata", "--no-deps", "--format-version", "1"])?;
+    let packages = cargo::members()?;
     let breaches = breaches(&packages);
     ensure!(breaches.is_empty(), "the dependency rule is broken (see docs/architecture.md):\n{}", breaches.join("\n"));
     println!("the dependency rule holds for {} crates", packages.len());
@@ -109,6 +87,7 @@ mod tests {
                     .then(|| Dependency { name, kind: kind.map(Into::into) })
                     .into_iter()
                     .collect(),
+                ..Package::default()
             }
         };
         breaches(&["core", "ports", "http", "runtime", "testkit", "cli", "store", "novel", "tests"].map(package))

@@ -5,13 +5,13 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use crate::cargo;
+use crate::program::output;
 
 /// Each file of the repository that ships, and its name in the archive.
 const FILES: [(&str, &str); 5] = [
@@ -70,29 +70,13 @@ fn gather(binary: &Path, stage: &Path) -> Result<()> {
     Ok(fs::write(stage.join("LICENSES-CRATES.txt"), notices()?)?)
 }
 
-#[derive(Deserialize)]
-struct Metadata {
-    packages: Vec<Package>,
-}
-
-#[derive(Deserialize)]
-struct Package {
-    name: String,
-    version: String,
-    license: Option<String>,
-    /// Null for a member of the workspace.
-    source: Option<String>,
-    manifest_path: PathBuf,
-}
-
 /// The licence of each crate that is linked into the binary, then each distinct notice once.
 fn notices() -> Result<String> {
     let tree = cargo::text(&["tree", "--package=detent-cli", "--edges=normal,no-proc-macro", "--prefix=none"])?;
     let linked: BTreeSet<&str> = tree.lines().map(|line| line.trim_end_matches(" (*)")).collect();
-    let Metadata { packages } = cargo::json(&["metadata", "--format-version=1", "--filter-platform=host-tuple"])?;
     let mut page = String::from("The detent binary includes these crates.\n\n");
     let mut holders: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for package in packages {
+    for package in cargo::packages()? {
         let title = format!("{} v{}", package.name, package.version);
         if package.source.is_none() || !linked.contains(title.as_str()) {
             continue;
@@ -111,10 +95,4 @@ fn notices() -> Result<String> {
         page += &format!("\n======== {}\n\n{}\n", titles.join(", "), notice.trim_end());
     }
     Ok(page)
-}
-
-fn output(command: &mut Command) -> Result<String> {
-    let output = command.output().with_context(|| format!("cannot start {command:?}"))?;
-    ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
-    Ok(String::from_utf8(output.stdout)?)
 }

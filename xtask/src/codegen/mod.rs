@@ -6,12 +6,13 @@ use std::fmt::Write;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use detent_core::{Event, Summary};
 use detent_ports::settings::schema_of;
 use serde_json::Value;
 
 use crate::cargo;
+use crate::program::output;
 
 const NOTICE: &str = "<!-- `cargo xtask codegen` makes this page from the code. Do not edit it. -->";
 
@@ -19,7 +20,7 @@ const NOTICE: &str = "<!-- `cargo xtask codegen` makes this page from the code. 
 pub fn run(check: bool) -> Result<()> {
     cargo::build_all()?;
     let binary = std::env::current_exe()?.with_file_name("detent");
-    let config = output(&binary, &["config", "--schema"])?;
+    let config = ask(&binary, &["config", "--schema"])?;
     let files = [
         ("cli.md", commands(&binary)?),
         ("settings.md", settings(&serde_json::from_str(&config)?)),
@@ -38,11 +39,8 @@ pub fn run(check: bool) -> Result<()> {
     Ok(())
 }
 
-fn output(binary: &Path, arguments: &[&str]) -> Result<String> {
-    let output = Command::new(binary).args(arguments).env_clear().env("DETENT_HOME", "unused").output();
-    let output = output.with_context(|| format!("cannot start {}", binary.display()))?;
-    ensure!(output.status.success(), "`detent {}` failed", arguments.join(" "));
-    Ok(String::from_utf8(output.stdout)?)
+fn ask(binary: &Path, arguments: &[&str]) -> Result<String> {
+    output(Command::new(binary).args(arguments).env_clear().env("DETENT_HOME", "unused"))
 }
 
 /// Each command's own help, found by walking the lists of subcommands.
@@ -50,7 +48,7 @@ fn commands(binary: &Path) -> Result<String> {
     let (mut page, mut paths) = (format!("{NOTICE}\n# Commands\n"), vec![Vec::<String>::new()]);
     while let Some(path) = paths.pop() {
         let words = || path.iter().map(String::as_str);
-        let help = output(binary, &Vec::from_iter(words().chain(["-h"])))?;
+        let help = ask(binary, &Vec::from_iter(words().chain(["-h"])))?;
         let title = Vec::from_iter(["detent"].into_iter().chain(words())).join(" ");
         let lines: Vec<&str> = help.lines().map(str::trim_end).collect();
         write!(page, "\n## {title}\n\n```text\n{}\n```\n", lines.join("\n"))?;
