@@ -38,14 +38,17 @@ struct Root(PathBuf);
 impl Root {
     /// A path as a rule such as `write_file(docs/*)` sees it: from the workspace, with no `.` or `..`.
     fn subjects(&self, path: &str) -> Vec<Subject> {
-        let mut plain = PathBuf::new();
-        for step in self.0.join(path).components() {
+        let (given, mut plain) = (self.0.join(path), PathBuf::new());
+        for step in given.components() {
             match step {
                 Component::ParentDir => drop(plain.pop()),
                 step => plain.push(step),
             }
         }
-        let real = self.0.join(path).canonicalize().ok();
+        // A file that is yet to be made lies wherever its nearest folder really is.
+        let real = given.ancestors().find_map(|existing| {
+            Some(existing.canonicalize().ok()?.iter().chain(given.strip_prefix(existing).ok()?).collect::<PathBuf>())
+        });
         let words = |path: &PathBuf| vec![shown(path, &self.0)];
         // A link is judged by its name and by its target.
         let target = real.filter(|real| *real != plain && self.0.canonicalize().is_ok_and(|root| root == self.0));

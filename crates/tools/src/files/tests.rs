@@ -130,13 +130,15 @@ fn a_preview_is_a_masked_diff() {
 fn a_rule_about_a_path_holds_however_the_path_is_spelt() {
     let scene = holding("x");
     symlink("a.txt", scene.root().join("link")).unwrap();
+    symlink(".", scene.root().join("here")).unwrap();
     let policy = Policy { deny: vec!["read_file(a.*)".to_owned().try_into().unwrap()], ..Policy::default() };
     let is_denied = |path: &str| {
         let subjects = || tool("read_file", &scene).subjects(json!({"path": path}).as_object().unwrap());
         matches!(policy.judge("read_file", &Risk::None, subjects), Ruling::Deny(_))
     };
     assert!(["./a.txt", "b/../a.txt", "link", scene.root().join("a.txt").to_str().unwrap()].into_iter().all(is_denied));
-    assert!(!is_denied("b.txt"));
+    assert!(is_denied("here/a.new") && is_denied("here/a.folder/new"));
+    assert!(!is_denied("b.txt") && !is_denied("here/b.txt"));
 }
 
 #[test]
