@@ -16,10 +16,11 @@ use opentelemetry_sdk::error::OTelSdkResult;
 use opentelemetry_sdk::trace::{SdkTracer, SdkTracerProvider, Span, SpanData, SpanExporter};
 use tokio::runtime::Runtime;
 
-use crate::LAST_WAIT;
 use crate::wishes::Wishes;
 
 const LARGEST_RESPONSE: usize = 1 << 16;
+/// The longest that the end of a process waits for a collector.
+const LAST_WAIT: Duration = Duration::from_secs(2);
 
 pub(crate) struct Pipeline {
     provider: SdkTracerProvider,

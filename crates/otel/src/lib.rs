@@ -11,7 +11,6 @@ mod wishes;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::time::Duration;
 
 use detent_core::{Event, State, ThreadId};
 use detent_ports::Observer;
@@ -19,9 +18,6 @@ use detent_ports::Observer;
 use crate::delivery::Pipeline;
 use crate::spans::Spans;
 use crate::wishes::Wishes;
-
-/// The longest that [`Traces::finish`] waits for a collector.
-pub const LAST_WAIT: Duration = Duration::from_secs(2);
 
 /// The traces of one process. Nothing is set up until a run is watched, and a fault is only ever a warning.
 pub struct Traces {
@@ -44,7 +40,7 @@ impl Traces {
         Arc::new(Watcher { spans: Mutex::new(Spans::new(pipeline.source(), wishes, state, nonce)), next })
     }
 
-    /// Sends the spans that are left, within [`LAST_WAIT`], and warns of any that never arrived.
+    /// Sends the spans that are left, within two seconds, and warns of any that never arrived.
     pub fn finish(&self) {
         if let Some(Err(error)) = self.pipeline.get().and_then(Option::as_ref).map(Pipeline::finish) {
             tracing::warn!("{error}");

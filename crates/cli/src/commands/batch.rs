@@ -20,15 +20,7 @@ use crate::terminal::figures::count;
 use crate::terminal::progress::Output;
 use crate::terminal::{note, say_json};
 
-const EXAMPLES: &str = "\
-Examples:
-  detent batch tasks.jsonl -j 20 --max-total-cost 10 > results.jsonl
-  jq -c '{id: .number, task: .title}' issues.jsonl | detent batch - --id triage
-
-Run the same command again to go on: it repeats nothing, and prints every result.";
-
 #[derive(Debug, Args)]
-#[command(after_help = EXAMPLES)]
 pub(crate) struct RunBatch {
     /// JSON Lines of {"id", "task"}, each with an optional "workspace"; - is stdin
     file: PathBuf,

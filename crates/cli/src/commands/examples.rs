@@ -1,5 +1,14 @@
 //! What the `--help` of the main commands ends with.
 
+pub(super) const DETENT: &str = r#"Examples:
+  detent demo
+  detent run "Fix the failing test" --max-cost 2
+  git diff | detent run "Review this change" --output json
+  detent resume nightly-7 --max-steps 40
+
+Exit codes: 0 answered, 1 failed, 2 bad arguments or configuration, 3 stopped at a limit, 4 parked,
+130 and 143 interrupted."#;
+
 pub(super) const RUN: &str = r#"Examples:
   detent run "Fix the failing test" --max-cost 2
   git diff | detent run "Review this change" --output json
@@ -16,7 +25,16 @@ pub(super) const RESUME: &str = r#"Examples:
 
 pub(super) const BATCH: &str = "Examples:
   detent batch tasks.jsonl -j 8 --max-total-cost 20 > results.jsonl
-  detent batch tasks.jsonl --retry-failed";
+  detent batch tasks.jsonl --retry-failed
+  jq -c '{id: .number, task: .title}' issues.jsonl | detent batch - --id triage
+
+Run the same command again to go on: it repeats nothing, and prints every result.";
+
+pub(super) const WORKER: &str = "Examples:
+  detent worker -j 20
+
+SIGTERM drains it: it takes nothing new, and what has not ended after `fleet.drain` goes to other workers.
+A second signal hands its runs over at once.";
 
 pub(super) const RUNS: &str = "Examples:
   detent runs --status parked,crashed

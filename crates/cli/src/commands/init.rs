@@ -10,7 +10,7 @@ use crate::app::App;
 use crate::config::trust::{self, WORKSPACE_FILE};
 use crate::failure::{Exit, SUCCESS};
 use crate::session::Place;
-use crate::terminal::note;
+use crate::terminal::{json, note};
 
 const HEADING: &str = "\
 # Detent's settings for this folder. After each change, run `detent trust`.
@@ -48,7 +48,8 @@ impl Init {
         let (model, next) = match setup.first_model(self.model.as_deref()) {
             Ok((provider, model)) => {
                 let key = provider.key_variable().map(|name| format!("# Its key is read from {name:?}.\n"));
-                let name = toml_text(&format!("{}/{model}", provider.name));
+                // Every JSON string is a TOML string too.
+                let name = json(&format!("{}/{model}", provider.name));
                 (
                     format!("{}model = {name}\n", key.unwrap_or_default()),
                     "try: detent run \"Describe this project\"".into(),
@@ -69,9 +70,4 @@ impl Init {
         note(&format!("wrote and trusted {}\n{next}", file.display()));
         Ok(SUCCESS)
     }
-}
-
-/// Every JSON string is a TOML string too.
-fn toml_text(text: &str) -> String {
-    crate::terminal::json(&text)
 }

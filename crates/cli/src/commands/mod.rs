@@ -34,19 +34,9 @@ use clap::{ArgAction, Parser, Subcommand};
 use crate::app::App;
 use crate::failure::Exit;
 
-const EXAMPLES: &str = "\
-Examples:
-  detent demo
-  detent run \"Fix the failing test\" --max-cost 2
-  git diff | detent run \"Review this change\" --output json
-  detent resume nightly-7 --max-steps 40
-
-Exit codes: 0 answered, 1 failed, 2 bad arguments or configuration, 3 stopped at a limit, 4 parked,
-130 and 143 interrupted.";
-
 /// Runs LLM agents that can be left alone
 #[derive(Debug, Parser)]
-#[command(name = "detent", version, after_help = EXAMPLES)]
+#[command(name = "detent", version, after_help = examples::DETENT)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -79,6 +69,7 @@ pub(crate) enum Command {
     #[command(after_help = examples::BATCH)]
     Batch(batch::RunBatch),
     /// Take runs from a fleet's queue, until told to stop
+    #[command(after_help = examples::WORKER)]
     Worker(worker::Work),
     /// Measure how often models solve a suite of tasks
     Eval(eval::Eval),

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
 use crate::app::App;
+use crate::bulk::batch::standing;
 use crate::failure::{Exit, Failure, SUCCESS};
 use crate::session::Place;
 use crate::setup::folder;
@@ -73,8 +74,7 @@ fn ago(span: Span) -> Timestamp {
 
 /// How one run stands, `running` and `crashed` included.
 pub(super) async fn summary_of(journal: &dyn Journal, run: &RunId) -> Result<Summary, JournalError> {
-    let found = journal.runs(&RunFilter { run: Some(run.clone()), ..RunFilter::default() }).await?;
-    found.into_iter().next().ok_or_else(|| JournalError::NotFound(run.clone()))
+    standing(journal, run.clone()).await?.ok_or_else(|| JournalError::NotFound(run.clone()))
 }
 
 impl Runs {

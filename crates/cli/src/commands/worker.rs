@@ -23,15 +23,7 @@ use crate::terminal::signals::Signals;
 /// How long a drained worker waits for the server to hear its last reports. The journal has them anyway.
 const FAREWELL: Duration = Duration::from_secs(5);
 
-const EXAMPLES: &str = "\
-Examples:
-  detent worker -j 20
-
-SIGTERM drains it: it takes nothing new, and what has not ended after `fleet.drain` goes to other workers.
-A second signal hands its runs over at once.";
-
 #[derive(Debug, Args)]
-#[command(after_help = EXAMPLES)]
 pub(crate) struct Work {
     /// The most runs at once
     #[arg(short, long, value_name = "N", default_value = "4")]
