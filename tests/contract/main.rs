@@ -15,6 +15,7 @@ mod history;
 mod library;
 mod manual;
 mod mcp;
+mod memory;
 mod money;
 mod output;
 mod providers;

@@ -96,7 +96,7 @@ async fn finds(memory: &dyn Memory, question: &str, file: &str) -> bool {
 async fn measure(sections: &[Section], language: Language, url: &str, model: &str) {
     let endpoint = Arc::new(Endpoint { client: reqwest::Client::new(), url: url.into(), seen: Mutex::default() });
     let origin = Origin { provider: "endpoint".into(), api: "openai-chat".into(), model: model.into() };
-    let embedder = Embedder { provider: endpoint.clone(), origin, price: None };
+    let embedder = Embedder { provider: endpoint.clone(), origin, price: None, accounts: None };
     let desk =
         Desk::new(|host, screen| detent_memory::open(&Settings::default(), host, Some(embedder), screen).unwrap());
     let keywords = detent_memory::open(&Settings::default(), &desk.host, None, desk.screen.clone()).unwrap();

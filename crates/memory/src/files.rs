@@ -168,10 +168,9 @@ impl Indexer<'_> {
         }
         let mut bytes = Vec::with_capacity(metadata.len() as usize);
         File::open(path)?.take(LARGEST_FILE_BYTES).read_to_end(&mut bytes)?;
-        match bytes.contains(&0) {
-            true => Err(io::Error::other("it is binary")),
-            false => Ok((stamp, Some(String::from_utf8_lossy(&bytes).into_owned()))),
-        }
+        // A byte-order mark overrides the encoding.
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        if text.contains('\0') { Err(io::Error::other("it is binary")) } else { Ok((stamp, Some(text.into_owned()))) }
     }
 
     fn commit(&self, progress: &mut Progress) -> Result<()> {

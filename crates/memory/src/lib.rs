@@ -4,6 +4,7 @@ mod chunks;
 mod embedder;
 mod files;
 mod index;
+mod meaning;
 mod memory;
 mod search;
 mod sources;
@@ -16,7 +17,7 @@ mod vectors;
 use std::sync::Arc;
 
 use detent_ports::{Error, Host, Memory, Screen};
-pub use embedder::Embedder;
+pub use embedder::{Accounts, Embedder};
 use schemars::JsonSchema;
 use serde::Deserialize;
 pub use tools::tools;

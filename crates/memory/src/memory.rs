@@ -4,22 +4,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use detent_core::{Bill, Micros, Spend};
+use detent_core::{Micros, Spend};
 use detent_ports::{Billed, Error, Hit, Indexed, Memory, Screen, Source};
 use rusqlite::Connection;
 
-use crate::embedder::{Embedder, NO_CHARGE};
+use crate::embedder::Embedder;
 use crate::files::Indexer;
+use crate::meaning::CATCH_UP;
 use crate::sources::{self, Entry, NOTE, WITHIN};
-use crate::vectors::{self, Pending};
-use crate::{chunks, digest, index, search};
+use crate::{chunks, digest, index, search, vectors};
 
 const LONGEST_NOTE_BYTES: usize = 16_000;
 /// The rest of a longer query is not read.
 const LONGEST_QUERY_BYTES: usize = 16_000;
-/// Local servers refuse more by default.
-const TEXTS_PER_REQUEST: u32 = 32;
-const CATCH_UP: &str = "`detent memory add PATH` embeds what is missing";
 
 /// Where a memory is.
 pub(crate) struct Place {
@@ -35,14 +32,14 @@ pub(crate) struct Sqlite {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum IfAbsent {
+pub(crate) enum IfAbsent {
     Create,
     TakeAsEmpty,
 }
 
 impl Sqlite {
     /// Runs `work` with the open index and the workspace's canonical path.
-    async fn with_index<T: Send + 'static>(
+    pub(crate) async fn with_index<T: Send + 'static>(
         &self,
         if_absent: IfAbsent,
         work: impl FnOnce(&Connection, &Path) -> index::Result<T> + Send + 'static,
@@ -58,81 +55,6 @@ impl Sqlite {
             outcome.map_err(|failure| failure.explain(&file))
         };
         tokio::task::spawn_blocking(blocking).await.map_err(Error::new)?
-    }
-
-    fn unbilled<T>(&self, value: T) -> Billed<T> {
-        Billed { value, bill: self.embedder.as_ref().map(|_| NO_CHARGE), warning: None }
-    }
-
-    /// Gives a vector to each passage that has none, of one source or of all, until the model fails or `max_cost`
-    /// would be passed. Each request's vectors are saved at once. It returns how many there were.
-    async fn embed_pending(&self, of: Option<&str>, key: &str, max_cost: Micros) -> Result<Billed<usize>, Error> {
-        let mut done = self.unbilled(0);
-        let (Some(embedder), Some(bill)) = (&self.embedder, &mut done.bill) else { return Ok(done) };
-        let (mut after, mut may_restart) = (0, true);
-        for request in 0.. {
-            let (model, of) = (embedder.origin.to_string(), of.map(str::to_owned));
-            let find = move |index: &_, _: &_| vectors::pending(index, &model, of.as_deref(), after, TEXTS_PER_REQUEST);
-            let mut pending = self.with_index(IfAbsent::TakeAsEmpty, find).await?;
-            let Some(last) = pending.last() else { break };
-            after = last.chunk;
-            pending.sort_by_key(|passage| passage.hash);
-            pending.dedup_by_key(|passage| passage.hash);
-            let vectors = match self.embed(embedder, &pending, &format!("{key}-{request}"), max_cost, bill).await {
-                Ok(vectors) => vectors,
-                Err(why) => {
-                    done.warning =
-                        Some(format!("{why}; some passages can be found by keywords only, until {CATCH_UP}"));
-                    break;
-                }
-            };
-            done.value += vectors.len();
-            let model = embedder.origin.to_string();
-            let replaced = self.with_index(IfAbsent::Create, move |index, _| vectors::put(index, &model, &vectors));
-            if replaced.await? && std::mem::take(&mut may_restart) {
-                after = 0;
-            }
-        }
-        Ok(done)
-    }
-
-    async fn embed(
-        &self,
-        embedder: &Embedder,
-        pending: &[Pending],
-        key: &str,
-        max_cost: Micros,
-        bill: &mut Bill,
-    ) -> Result<Vec<(i64, Vec<f32>)>, String> {
-        // A secret may have become known since its passage was stored.
-        let texts: Vec<_> = pending.iter().map(|passage| self.place.screen.mask(&passage.text).into_owned()).collect();
-        if bill.cost.cost_micros.unwrap_or_default() + embedder.worst_case(&texts).unwrap_or_default() > max_cost {
-            return Err(format!("embedding stopped at the cost limit of {max_cost}"));
-        }
-        let vectors =
-            embedder.embed(&texts, key, bill).await.map_err(|why| self.place.screen.mask(&why).into_owned())?;
-        Ok(pending.iter().map(|passage| passage.hash).zip(vectors).collect())
-    }
-
-    /// The model and the query's vector, if the memory has vectors to compare it with.
-    async fn meaning(&self, query: &str, key: &str) -> Result<Billed<Option<(String, Vec<f32>)>>, Error> {
-        let mut found = self.unbilled(None);
-        let (Some(embedder), Some(bill)) = (&self.embedder, &mut found.bill) else { return Ok(found) };
-        let model = embedder.origin.to_string();
-        let has_vectors = move |index: &Connection, _: &_| {
-            Ok(index.prepare("SELECT 1 FROM vectors WHERE model = ?")?.exists([model])?)
-        };
-        if let Some(start) = chunks::split(query, false).into_iter().next()
-            && self.with_index(IfAbsent::TakeAsEmpty, has_vectors).await?
-        {
-            match embedder.embed(&[start.text], key, bill).await {
-                Ok(mut vectors) => found.value = vectors.pop().map(|vector| (embedder.origin.to_string(), vector)),
-                Err(why) => {
-                    found.warning = Some(format!("{}; searched by keywords only", self.place.screen.mask(&why)))
-                }
-            }
-        }
-        Ok(found)
     }
 }
 
@@ -162,7 +84,8 @@ impl Memory for Sqlite {
             Ok(transaction.commit()?)
         };
         self.with_index(IfAbsent::Create, write).await?;
-        let Billed { bill, warning, .. } = self.embed_pending(Some(&name), key, Micros(u64::MAX)).await?;
+        let announced = self.spend(&text).and_then(|spend| spend.reserved_micros).unwrap_or(Micros(u64::MAX));
+        let Billed { bill, warning, .. } = self.embed_pending(Some(&name), key, announced).await?;
         Ok(Billed { value: name, bill, warning })
     }
 

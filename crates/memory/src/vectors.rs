@@ -41,8 +41,9 @@ pub(crate) fn count_pending(index: &Connection, model: &str) -> Result<u32> {
 
 /// Stores vectors of length one, by their passages' hashes. True if older vectors had to go.
 pub(crate) fn put(index: &Connection, model: &str, vectors: &[(i64, Vec<f32>)]) -> Result<bool> {
+    let Some((_, first)) = vectors.first() else { return Ok(false) };
     let transaction = index::begin(index)?;
-    let replaced = drop_other_sizes(index, model, vectors.first().map_or(0, |(_, vector)| vector.len()))?;
+    let replaced = drop_other_sizes(index, model, first.len())?;
     for (hash, vector) in vectors {
         let bytes: Vec<u8> = vector.iter().flat_map(|part| part.to_le_bytes()).collect();
         index.prepare_cached("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)")?.execute((hash, model, bytes))?;

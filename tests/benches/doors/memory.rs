@@ -8,7 +8,7 @@ use crate::measure::{self, Cost, median};
 use crate::{Rows, runs};
 
 /// A file of this size makes about ten chunks.
-const FILE_BYTES: usize = 8500;
+const FILE_BYTES: usize = 9400;
 const QUESTION: &str = "how does the sandbox keep a command from writing outside of the workspace";
 const NEEDLE: &str = "The lighthouse keeper feeds quokkas.";
 

@@ -30,6 +30,6 @@ impl Setup<'_> {
                 "note: `{origin}` has no known price, so nothing is reserved for it; set `price` in {table}"
             ));
         }
-        Ok(Some(Embedder { provider: self.provider(&entry)?, origin, price }))
+        Ok(Some(Embedder { provider: self.provider(&entry)?, origin, price, accounts: None }))
     }
 }

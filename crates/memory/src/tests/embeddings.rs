@@ -41,8 +41,8 @@ impl Subjects {
     fn memory(self: &Arc<Self>, model: &str, host: &Host, screen: Arc<dyn Screen>) -> Arc<dyn Memory> {
         let origin = Origin { provider: "gw".into(), api: "openai-chat".into(), model: model.into() };
         let price = Some(Price { base: Rates { input: 1_000_000, ..Rates::default() }, tiers: vec![] });
-        crate::open(&Settings::default(), host, Some(Embedder { provider: self.clone(), origin, price }), screen)
-            .unwrap()
+        let embedder = Embedder { provider: self.clone(), origin, price, accounts: None };
+        crate::open(&Settings::default(), host, Some(embedder), screen).unwrap()
     }
 
     fn take_sent(&self) -> Vec<String> {
@@ -142,6 +142,29 @@ async fn a_failing_model_leaves_keywords_a_warning_and_a_true_bill() {
         model.twist(Ok);
         assert_eq!(desk.add(".").await.embedded, 1);
     }
+}
+
+#[tokio::test]
+async fn a_refused_passage_holds_up_no_other() {
+    let (desk, model) = indexed().await;
+    model.twist(|reply| match reply.vectors.contains(&vec![1.0; 3]) {
+        true => Err(Fault::new(FaultKind::Fatal, "too many subjects")),
+        false => Ok(reply),
+    });
+    desk.write("0", "A refund for the kitchen's parcel.");
+    (10..50).for_each(|number| _ = desk.write(&format!("{number}"), "Ten bytes."));
+    for embedded in [40, 0] {
+        let added = desk.memory.add(&[".".into()], Micros(u64::MAX)).await.unwrap();
+        assert_eq!(added.value.embedded, embedded);
+        assert!(added.warning.unwrap().contains("1, such as `0 A refund"));
+    }
+    assert_eq!(desk.places("lunch").await, ["a.md:3-4"]);
+
+    model.twist(|_| Err(Fault::new(FaultKind::Fatal, "wrong key")));
+    desk.write("new", "More bytes.");
+    model.take_sent();
+    assert!(desk.memory.add(&[".".into()], Micros(u64::MAX)).await.unwrap().warning.unwrap().contains("wrong key"));
+    assert_eq!(model.take_sent().len(), 3, "two passages and one probe");
 }
 
 #[tokio::test]

@@ -1,15 +1,20 @@
 //! `detent memory add`, `search`, `list` and `forget`
 
+mod tab;
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use clap::{Args, Subcommand};
 use detent_core::text::excerpt;
 use detent_core::{FORMAT, Micros};
+use detent_memory::Embedder;
 use detent_ports::{Billed, Error, Indexed, Memory, Source};
 use serde_json::json;
 
+use self::tab::Tab;
 use crate::app::App;
 use crate::config::money::Dollars;
 use crate::failure::{Exit, FAILED, SUCCESS};
@@ -61,16 +66,21 @@ impl ManageMemory {
     pub async fn execute(self, app: &App) -> Exit {
         let setup = self.place.setup(app)?;
         let embeds = matches!(self.action, Action::Add { .. } | Action::Search { .. });
-        let memory = setup.memory(if embeds { setup.embedder()? } else { None }, setup.screen(SystemTime::now())?)?;
-        match &self.action {
+        let limits = setup.config.limits.over(detent_core::Limits::default());
+        let tab = Arc::new(Tab::new(setup.journal()?, setup.config.limits.daily_cost.map(|dollars| dollars.0)));
+        let embedder = if embeds { setup.embedder()? } else { None };
+        let embedder = embedder.map(|embedder| Embedder { accounts: Some(tab.clone()), ..embedder });
+        let memory = setup.memory(embedder, setup.screen(SystemTime::now())?)?;
+        let exit = match &self.action {
             Action::Add { paths, max_cost } => {
-                let usual = setup.config.limits.over(detent_core::Limits::default()).max_cost;
-                self.add(&*memory, paths, max_cost.map_or(usual, |dollars| dollars.0)).await
+                self.add(&*memory, paths, max_cost.map_or(limits.max_cost, |dollars| dollars.0)).await
             }
             Action::Search { query, limit } => self.search(&*memory, query, limit.get()).await,
             Action::List => self.list(&*memory).await,
             Action::Forget { source } => self.forget(&*memory, source).await,
-        }
+        };
+        tab.close().await?;
+        exit
     }
 
     async fn add(&self, memory: &dyn Memory, paths: &[PathBuf], max_cost: Micros) -> Exit {
