@@ -13,6 +13,7 @@ use rusqlite::Connection;
 
 use crate::index::{self, Failure, Result};
 use crate::sources::{self, Entry, WITHIN};
+use crate::terms::Stems;
 use crate::{digest, vectors};
 
 const LARGEST_FILE_BYTES: u64 = 8_000_000;
@@ -47,6 +48,7 @@ struct Progress {
     report: Indexed,
     changes: Vec<Change>,
     rows: usize,
+    stems: Stems,
 }
 
 impl Indexer<'_> {
@@ -128,8 +130,8 @@ impl Indexer<'_> {
         let hashed = text.map(|text| (digest(text.as_bytes()), text));
         match hashed.filter(|(hash, _)| known.as_ref().is_none_or(|known| known.hash != *hash)) {
             Some((hash, text)) => {
-                let file_name = entry.file_name().to_string_lossy();
-                let passages = sources::passages(Some(&self.screen.mask(&file_name)), &self.screen.mask(&text));
+                let (file_name, text) = (entry.file_name().to_string_lossy(), self.screen.mask(&text));
+                let passages = sources::passages(Some(&self.screen.mask(&file_name)), &text, &mut progress.stems);
                 progress.report.indexed += 1;
                 progress.rows += 1 + passages.len();
                 progress.changes.push(Change::Put(Entry {

@@ -12,6 +12,7 @@ use crate::embedder::Embedder;
 use crate::files::Indexer;
 use crate::meaning::CATCH_UP;
 use crate::sources::{self, Entry, NOTE, WITHIN};
+use crate::terms::Stems;
 use crate::{chunks, digest, index, search, vectors};
 
 const LONGEST_NOTE_BYTES: usize = 16_000;
@@ -76,7 +77,7 @@ impl Memory for Sqlite {
         let text = self.place.screen.mask(text);
         let hash = digest(text.trim().as_bytes());
         let name = format!("{NOTE}{:012x}", hash.cast_unsigned() >> 16);
-        let passages = sources::passages(None, &text);
+        let passages = sources::passages(None, &text, &mut Stems::default());
         let note = Entry { name: name.clone(), root: name.clone(), stamp: None, hash, passages };
         let write = move |index: &_, _: &_| {
             let transaction = index::begin(index)?;

@@ -6,8 +6,9 @@ use detent_ports::Source;
 use rusqlite::{Connection, Row};
 
 use crate::chunks::{self, Chunk};
+use crate::digest;
 use crate::index::Result;
-use crate::{digest, terms};
+use crate::terms::Stems;
 
 /// What a note's name starts with. A file's starts with a slash.
 pub(crate) const NOTE: &str = "note:";
@@ -31,13 +32,13 @@ pub(crate) struct Passage {
 }
 
 /// Splits a text whose secrets are masked. A note has no file name.
-pub(crate) fn passages(file_name: Option<&str>, text: &str) -> Vec<Passage> {
+pub(crate) fn passages(file_name: Option<&str>, text: &str, stems: &mut Stems) -> Vec<Passage> {
     let extension = file_name.and_then(|name| name.rsplit_once('.')).map(|(_, extension)| extension.to_lowercase());
     let is_markdown = matches!(extension.as_deref(), Some("md" | "markdown" | "mdx"));
     let passage = |chunk: Chunk| {
         let context = file_name.map(|name| format!("{name}\n{}", chunk.headings)).unwrap_or_default();
         let whole = format!("{context}{}", chunk.text);
-        Passage { chunk, context, hash: digest(whole.as_bytes()), terms: terms::of_text(&whole) }
+        Passage { chunk, context, hash: digest(whole.as_bytes()), terms: stems.of_text(&whole) }
     };
     chunks::split(text, is_markdown).into_iter().map(passage).collect()
 }

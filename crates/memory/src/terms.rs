@@ -1,5 +1,7 @@
 //! Turning text into search terms. Terms are stored, so a change here needs a new format that indexes again.
 
+use std::collections::HashMap;
+
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
@@ -7,6 +9,7 @@ use unicode_normalization::char::is_combining_mark;
 /// Longer words are hashes or encoded data, whose start is enough to find them.
 const LONGEST_WORD_BYTES: usize = 64;
 const MOST_QUERY_TERMS: usize = 200;
+const MOST_STEMS: usize = 50_000;
 
 /// Words that shape a question and say nothing of its subject.
 const FILLERS: &str = "a about an and are as at be but by can could do does for from had has have how i if in is it \
@@ -14,20 +17,35 @@ const FILLERS: &str = "a about an and are as at be but by can could do does for 
     why will with would you your а бы был была были было в вы где да для же за и из или их к как какая какие какое \
     какой когда кто ли мне можно мы на но о об он она они от по почему при с так такое то у чем что чтобы это я";
 
-/// A text's terms, joined by spaces.
-pub(crate) fn of_text(text: &str) -> String {
-    let mut terms = String::with_capacity(text.len());
-    each_term(text, |_, term| terms.extend([term, " "]));
-    terms
+/// The terms of the words seen so far. Most words come again, and stemming each anew takes a third of indexing.
+#[derive(Default)]
+pub(crate) struct Stems(HashMap<Box<str>, Box<str>>);
+
+impl Stems {
+    /// A text's terms, joined by spaces.
+    pub(crate) fn of_text(&mut self, text: &str) -> String {
+        if self.0.len() > MOST_STEMS {
+            self.0.clear();
+        }
+        let mut terms = String::with_capacity(text.len());
+        each_word(text, |word| {
+            match self.0.get(word) {
+                Some(term) => terms.push_str(term),
+                None => terms.push_str(self.0.entry(word.into()).or_insert(term(word).into())),
+            }
+            terms.push(' ');
+        });
+        terms
+    }
 }
 
 /// FTS5 queries to try in turn: any of the telling words, then any of the fillers. A term holds only letters,
 /// digits and marks, and is quoted, so nothing in a query can act as syntax.
 pub(crate) fn queries(query: &str) -> impl Iterator<Item = String> {
     let mut groups = [Vec::new(), Vec::new()];
-    each_term(query, |word, term| {
-        let group = &mut groups[usize::from(FILLERS.split(' ').any(|filler| filler == word))];
-        let quoted = format!("\"{term}\"");
+    each_word(query, |word| {
+        let (lower, quoted) = (word.to_lowercase(), format!("\"{}\"", term(word)));
+        let group = &mut groups[usize::from(FILLERS.split(' ').any(|filler| filler == lower))];
         if group.len() < MOST_QUERY_TERMS && !group.contains(&quoted) {
             group.push(quoted);
         }
@@ -35,20 +53,19 @@ pub(crate) fn queries(query: &str) -> impl Iterator<Item = String> {
     groups.into_iter().filter(|group| !group.is_empty()).map(|group| group.join(" OR "))
 }
 
-/// Calls `found` with each word in lower case and its term.
-fn each_term(text: &str, mut found: impl FnMut(&str, &str)) {
+fn each_word(text: &str, mut found: impl FnMut(&str)) {
     let folded = (!text.is_ascii()).then(|| without_accents(text));
-    let in_word = |letter: char| letter.is_alphanumeric() || is_combining_mark(letter);
+    let in_word = |letter: char| letter.is_alphanumeric() || is_mark(letter);
     for word in folded.as_deref().unwrap_or(text).split(|letter| !in_word(letter)) {
         for run in split_between(word, |left, right| is_unspaced(left) != is_unspaced(right)) {
             if run.starts_with(is_unspaced) {
                 letters_and_pairs(run, &mut found);
                 continue;
             }
-            stem(run, &mut found);
+            found(run);
             // `maxRetries` is also found by its parts, as `max_retries` is.
             let parts = split_between(run, |left, right| left.is_lowercase() && right.is_uppercase());
-            parts.filter(|part| part.len() < run.len()).for_each(|part| stem(part, &mut found));
+            parts.filter(|part| part.len() < run.len()).for_each(&mut found);
         }
     }
 }
@@ -58,7 +75,7 @@ fn each_term(text: &str, mut found: impl FnMut(&str, &str)) {
 fn without_accents(text: &str) -> String {
     let mut base = ' ';
     let keeps = |&letter: &char| {
-        if !is_combining_mark(letter) {
+        if !is_mark(letter) {
             base = letter;
             return true;
         }
@@ -67,11 +84,15 @@ fn without_accents(text: &str) -> String {
     text.nfkd().filter(keeps).nfc().collect()
 }
 
-fn stem(word: &str, found: &mut impl FnMut(&str, &str)) {
+fn is_mark(letter: char) -> bool {
+    !letter.is_ascii() && is_combining_mark(letter)
+}
+
+fn term(word: &str) -> String {
     let word = word[..word.floor_char_boundary(LONGEST_WORD_BYTES)].to_lowercase();
     let language =
         if word.starts_with(|letter| matches!(letter, 'а'..='я')) { Algorithm::Russian } else { Algorithm::English };
-    found(&word, &Stemmer::create(language).stem(&word));
+    Stemmer::create(language).stem(&word).into_owned()
 }
 
 /// Scripts whose words no space or stemmer marks out: Thai, Lao, Burmese, Khmer, Japanese, Chinese and Korean.
@@ -82,12 +103,11 @@ fn is_unspaced(letter: char) -> bool {
     )
 }
 
-fn letters_and_pairs(run: &str, found: &mut impl FnMut(&str, &str)) {
+fn letters_and_pairs(run: &str, found: &mut impl FnMut(&str)) {
     let mut previous = None;
     for (start, letter) in run.char_indices() {
         for from in previous.replace(start).into_iter().chain([start]) {
-            let term = &run[from..start + letter.len_utf8()];
-            found(term, term);
+            found(&run[from..start + letter.len_utf8()]);
         }
     }
 }
@@ -107,6 +127,10 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    fn of_text(text: &str) -> String {
+        Stems::default().of_text(text)
+    }
 
     #[test]
     fn forms_of_a_word_share_their_term() {
