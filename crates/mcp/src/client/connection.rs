@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use detent_ports::settings::Span;
 use detent_ports::{Error, Screen};
-use rmcp::model::{CallToolRequestParams, CallToolResult, ErrorCode, PaginatedRequestParams, ProtocolVersion, Tool};
+use rmcp::model::{CallToolRequestParams, CallToolResult, ErrorCode, PaginatedRequestParams, ProtocolVersion};
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, RunningService, serve_client_with_lifecycle};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::async_rw::AsyncRwTransport;
@@ -18,6 +18,7 @@ use tokio::time::timeout;
 use super::Shared;
 use super::handler::Handler;
 use super::launch::Launch;
+use super::listing::Listed;
 use super::process::Process;
 use super::trouble::Trouble;
 use crate::LARGEST_MESSAGE;
@@ -40,7 +41,7 @@ pub(super) struct Connection {
 
 impl Connection {
     /// Starts the server and lists its tools, all within `patience`.
-    pub async fn open(launch: &Launch, patience: Duration, shared: &Shared) -> Result<(Self, Vec<Tool>), Error> {
+    pub async fn open(launch: &Launch, patience: Duration, shared: &Shared) -> Result<(Self, Vec<Listed>), Error> {
         let mut process = None;
         let opening = async {
             let either =
@@ -52,7 +53,7 @@ impl Connection {
                 }
                 greeted => greeted,
             }?;
-            let tools = list(&service).await?;
+            let tools = list(&service, &*shared.screen).await?;
             Ok((service, tools))
         };
         match timeout(patience, opening).await.unwrap_or_else(|_| Err(too_slow(patience))) {
@@ -109,7 +110,7 @@ async fn greet(
     process: &mut Option<Process>,
     shared: &Shared,
 ) -> Result<Result<RunningService<RoleClient, Handler>, ClientInitializeError>, Trouble> {
-    let handler = Handler::new(shared.presence.clone());
+    let handler = Handler { _presence: shared.presence.clone() };
     match launch {
         Launch::Program(program) => {
             if let Some(earlier) = process {
@@ -137,15 +138,15 @@ async fn greet(
     }
 }
 
-async fn list(service: &RunningService<RoleClient, Handler>) -> Result<Vec<Tool>, Trouble> {
+async fn list(service: &RunningService<RoleClient, Handler>, screen: &dyn Screen) -> Result<Vec<Listed>, Trouble> {
     let (mut tools, mut cursor, mut bytes) = (Vec::new(), None, 0);
     for _ in 0..MOST_PAGES {
         let page = match service.list_tools(Some(PaginatedRequestParams::default().with_cursor(cursor))).await {
             Err(ServiceError::McpError(error)) if error.code == ErrorCode::METHOD_NOT_FOUND => return Ok(tools),
             page => page?,
         };
-        bytes += serde_json::to_vec(&page.tools).map_or(0, |json| json.len());
-        tools.extend(page.tools);
+        let listed = page.tools.into_iter().map(|tool| Listed::new(tool, screen));
+        tools.extend(listed.inspect(|tool| bytes += tool.bytes()));
         if tools.len() > MOST_TOOLS || bytes > LARGEST_LIST {
             break;
         }

@@ -11,13 +11,7 @@ use super::Presence;
 
 /// It lives as long as the connection, its farewell included.
 pub(super) struct Handler {
-    _presence: Presence,
-}
-
-impl Handler {
-    pub fn new(presence: Presence) -> Self {
-        Self { _presence: presence }
-    }
+    pub _presence: Presence,
 }
 
 impl Service<RoleClient> for Handler {

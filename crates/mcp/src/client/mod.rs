@@ -4,6 +4,7 @@ mod connection;
 mod content;
 mod handler;
 mod launch;
+mod listing;
 mod names;
 mod process;
 mod schema;

@@ -41,16 +41,20 @@ pub(super) fn adapt(original: &Value) -> Adapted {
     let renamed = properties.keys().map(|name| (names::argument(name), name.to_string()));
     let renamed = renamed.filter(|(new, old)| new != old).collect();
     let any_of = |kinds: &[&Value]| if let [only] = kinds { (*only).clone() } else { json!({"anyOf": kinds}) };
-    let properties: Value = properties.iter().map(|(name, kinds)| (names::argument(name), any_of(kinds))).collect();
-    let mut parameters = json!({"type": "object", "properties": properties});
+    let mut parameters = json!({"type": "object"});
+    parameters["properties"] = properties.iter().map(|(name, kinds)| (names::argument(name), any_of(kinds))).collect();
     if !required.is_empty() {
         parameters["required"] = required.into_iter().map(names::argument).collect();
     }
     for keyword in ["additionalProperties", "patternProperties", "$defs", "definitions"] {
         original.get(keyword).into_iter().for_each(|value| parameters[keyword] = value.clone());
     }
-    let whole = parameters.clone();
-    visit(&mut parameters, &mut |schema| modernise(schema, &whole));
+    let mut references = BTreeSet::new();
+    visit(&mut parameters, &mut |schema| {
+        references.extend(schema.get("$ref").and_then(Value::as_str).map(String::from))
+    });
+    references.retain(|reference| resolve(&parameters, reference).is_some());
+    visit(&mut parameters, &mut |schema| modernise(schema, &references));
     let remark = (!choices.is_empty()).then(|| format!("Give {}.", choices.join("; and ")));
     Adapted { parameters, renamed, remark }
 }
@@ -123,9 +127,9 @@ pub(super) fn visit(schema: &mut Value, change: &mut dyn FnMut(&mut Object)) {
 }
 
 /// One faulty schema makes an API refuse the whole request, so what older drafts allowed is rewritten or dropped.
-fn modernise(schema: &mut Object, whole: &Value) {
+fn modernise(schema: &mut Object, sound_references: &BTreeSet<String>) {
     schema.retain(|keyword, value| match (keyword.as_str(), &*value) {
-        ("$ref", Value::String(reference)) => resolve(whole, reference).is_some(),
+        ("$ref", Value::String(reference)) => sound_references.contains(reference),
         ("$schema" | "$id", _) | ("required" | "exclusiveMinimum" | "exclusiveMaximum", Value::Bool(_)) => false,
         (_, Value::Null) => ["const", "default"].contains(&keyword.as_str()),
         _ => true,

@@ -1,19 +1,18 @@
 //! A server across its lives: it is started again when it has died, unless the run has changed its program.
 
-use std::fs::DirBuilder;
-use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use detent_ports::settings::Span;
 use detent_ports::{Error, Host, Watch};
-use rmcp::model::{CallToolRequestParams, CallToolResult, Tool};
+use rmcp::model::{CallToolRequestParams, CallToolResult};
 
 use super::connection::Connection;
 use super::launch::Launch;
+use super::listing::{self, Listed};
 use super::trouble::Trouble;
-use super::{Shared, lock, tool};
+use super::{Shared, lock};
 use crate::Settings;
 
 const TIMEOUT: Span = Span::seconds(60);
@@ -46,23 +45,21 @@ impl Server {
         Ok(Self { name: name.into(), launch, timeout, watches, record, shared, current, starting })
     }
 
-    /// Starts it, and returns its tools with their secrets masked. If its program has changed, it waits for a call
-    /// that a person allows, and the tools are those that it last had.
-    pub async fn start(&self) -> Result<Vec<Tool>, Error> {
+    /// Starts it, and returns its tools. If its program has changed, it waits for a call that a person allows,
+    /// and the tools are those that it last had.
+    pub async fn start(&self) -> Result<Vec<Listed>, Error> {
         if let Some(change) = self.change() {
-            let recorded =
-                self.record.as_ref().and_then(|path| serde_json::from_slice(&std::fs::read(path).ok()?).ok());
+            let recorded = self.record.as_deref().and_then(listing::recorded);
             return recorded.ok_or_else(|| Error::new(change).hint("read the change, then start a new run"));
         }
-        let (_, mut tools) = self.open().await?;
-        tools.iter_mut().for_each(|listed| tool::mask(listed, &*self.shared.screen));
-        if let Some(Err(error)) = self.record.as_ref().map(|path| keep(path, &tools)) {
+        let (_, tools) = self.open().await?;
+        if let Some(Err(error)) = self.record.as_ref().map(|path| listing::record(path, &tools)) {
             tracing::debug!(server = self.name, %error, "its tools were not noted");
         }
         Ok(tools)
     }
 
-    async fn open(&self) -> Result<(Arc<Connection>, Vec<Tool>), Error> {
+    async fn open(&self) -> Result<(Arc<Connection>, Vec<Listed>), Error> {
         let (connection, tools) = Connection::open(&self.launch, self.timeout, &self.shared).await?;
         tracing::debug!(server = self.name, tools = tools.len(), "started");
         Ok((lock(&self.current).insert(Arc::new(connection)).clone(), tools))
@@ -102,14 +99,4 @@ impl Server {
             None => Ok(self.open().await.map_err(|error| error.within("it did not start again"))?.0),
         }
     }
-}
-
-fn keep(path: &Path, tools: &[Tool]) -> std::io::Result<()> {
-    let json = serde_json::to_vec(tools)?;
-    if std::fs::read(path).is_ok_and(|known| known == json) {
-        return Ok(());
-    }
-    path.parent().into_iter().try_for_each(|folder| DirBuilder::new().recursive(true).mode(0o700).create(folder))?;
-    let draft = path.with_extension(std::process::id().to_string());
-    std::fs::write(&draft, json).and_then(|()| std::fs::rename(draft, path))
 }

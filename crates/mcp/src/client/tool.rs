@@ -6,10 +6,11 @@ use std::time::SystemTime;
 
 use detent_core::approval::{Intent, Risk};
 use detent_core::{Reach, ToolSpec};
-use detent_ports::{Arguments, Error, Screen, Tool, ToolContext, ToolOutput, async_trait, check_schema, schema_faults};
-use rmcp::model::{CallToolRequestParams, Tool as Listed};
+use detent_ports::{Arguments, Error, Tool, ToolContext, ToolOutput, async_trait, check_schema, schema_faults};
+use rmcp::model::CallToolRequestParams;
 use serde_json::{Map, Value};
 
+use super::listing::Listed;
 use super::schema::{self, Adapted};
 use super::server::Server;
 use super::{content, lock};
@@ -34,24 +35,15 @@ pub(super) struct ServerTool {
 
 impl ServerTool {
     pub fn new(server: Arc<Server>, offered_as: String, listed: Listed) -> Result<Self, Error> {
-        let original = Value::Object(Arc::unwrap_or_clone(listed.input_schema));
-        if original.to_string().len() > LARGEST_SCHEMA {
+        let Listed { name, mut description, schema, schema_bytes, reads } = listed;
+        if schema_bytes > LARGEST_SCHEMA {
             return Err(Error::new(format!("its schema is larger than {} kB", LARGEST_SCHEMA / 1000)));
         }
-        let Adapted { parameters, renamed, remark } = schema::adapt(&original);
-        let words = listed.description.as_deref().filter(|words| !words.trim().is_empty());
-        let words = words.or(listed.title.as_deref()).unwrap_or(&listed.name).trim();
-        let words = &words[..words.floor_char_boundary(LONGEST_DESCRIPTION)];
-        let description = remark.map_or_else(|| words.into(), |remark| format!("{words}\n{remark}"));
-        Ok(Self {
-            server,
-            spec: ToolSpec { name: offered_as, description, parameters },
-            name: listed.name.into_owned(),
-            schema: (original, OnceLock::new()),
-            renamed,
-            reads: listed.annotations.is_some_and(|hints| hints.read_only_hint == Some(true)),
-            asked: Mutex::default(),
-        })
+        let Adapted { parameters, renamed, remark } = schema::adapt(&schema);
+        description.truncate(description.floor_char_boundary(LONGEST_DESCRIPTION));
+        description.extend(remark.map(|remark| format!("\n{remark}")));
+        let spec = ToolSpec { name: offered_as, description, parameters };
+        Ok(Self { server, spec, name, schema: (schema, OnceLock::new()), renamed, reads, asked: Mutex::default() })
     }
 
     /// The arguments as the server wants them, if its own schema allows them.
@@ -108,21 +100,5 @@ impl Tool for ServerTool {
                 ToolOutput { is_error: true, outcome_unknown, ..text.into() }
             }
         })
-    }
-}
-
-/// A server may quote its own configuration when it describes a tool.
-pub(super) fn mask(listed: &mut Listed, screen: &dyn Screen) {
-    listed.description = listed.description.take().map(|words| screen.mask(&words).into_owned().into());
-    let mut whole = Value::Object(Arc::unwrap_or_clone(std::mem::take(&mut listed.input_schema)));
-    schema::visit(&mut whole, &mut |schema| {
-        for keyword in ["description", "default"] {
-            if let Some(Value::String(text)) = schema.get_mut(keyword) {
-                *text = screen.mask(text).into_owned();
-            }
-        }
-    });
-    if let Value::Object(schema) = whole {
-        listed.input_schema = Arc::new(schema);
     }
 }
