@@ -97,6 +97,20 @@ fn each_agent_is_a_tool_and_each_call_a_run() {
 }
 
 #[test]
+fn all_calls_together_keep_to_one_total() {
+    let world = World::default();
+    world.gateway.respond(|_| done().greedy());
+    let mut client = Client::start(&world, "--max-total-cost 0.2");
+    let replies = [1, 2, 3, 4, 5].map(|id| {
+        client.call(id, "agent", TASK);
+        client.reply()
+    });
+    assert_eq!(text(&replies[0]), "Done.");
+    assert_holds(text(&replies[4]), &["max_cost", "shared cap of $0.20"]);
+    assert!((100_000..=200_000).contains(&world.gateway.billed().0));
+}
+
+#[test]
 fn a_flow_is_served_as_one_tool() {
     let mut world = World::default();
     world.set("agents.writer.description", "Writes.").gateway.script([done()]);

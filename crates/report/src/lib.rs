@@ -14,6 +14,9 @@ use detent_core::Summary;
 
 pub use crate::transcript::Transcript;
 
+/// The colours and type of every page that Detent makes.
+pub const BASE_STYLE: &str = include_str!("base.css");
+
 impl Transcript {
     /// CommonMark, in which all that a user, a model or a tool wrote stays text.
     pub fn markdown(&self, summary: &Summary) -> String {

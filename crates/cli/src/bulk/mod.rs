@@ -37,6 +37,10 @@ pub(crate) struct Bulk {
 
 impl Bulk {
     pub fn pool(&self, name: &Name) -> Pool {
-        Pool { name: name.to_string(), limit: self.max_total_cost.map_or(USUAL_TOTAL, |dollars| dollars.0) }
+        pool(name, self.max_total_cost)
     }
+}
+
+pub(crate) fn pool(name: &Name, total: Option<Dollars>) -> Pool {
+    Pool { name: name.to_string(), limit: total.map_or(USUAL_TOTAL, |dollars| dollars.0) }
 }

@@ -28,6 +28,12 @@ impl Name {
         Ok(Self::hashed(&stem, blake3::hash(real.as_os_str().as_bytes())))
     }
 
+    /// One that was never used.
+    pub fn fresh(label: &str) -> Self {
+        let moment = format!("{:?} {}", std::time::SystemTime::now(), std::process::id());
+        Self::hashed(label, blake3::hash(moment.as_bytes()))
+    }
+
     /// For what is known by a hash.
     pub fn hashed(label: &str, hash: blake3::Hash) -> Self {
         Self(format!("{}-{}", readable(label), &hash.to_hex()[..10]).trim_start_matches('-').into())

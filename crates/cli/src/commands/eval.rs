@@ -157,10 +157,7 @@ impl Eval {
         let suite = self.suite.clone().expect("clap asks for a suite or the starter");
         let name = match &self.bulk.id {
             Some(name) => name.clone(),
-            None if self.fresh => {
-                let moment = format!("{:?} {}", std::time::SystemTime::now(), std::process::id());
-                Name::hashed("fresh", blake3::hash(moment.as_bytes()))
-            }
+            None if self.fresh => Name::fresh("fresh"),
             None => Name::of_file(&suite)?,
         };
         let Self { max_steps, max_cost, max_time, .. } = *self;
@@ -225,7 +222,7 @@ fn render(report: &Report, form: Form) -> String {
         Form::Text => tables(report),
         Form::Json => json(report),
         Form::Junit => report.junit(),
-        Form::Html => report.html(),
+        Form::Html => report.html(detent_report::BASE_STYLE),
     }
 }
 

@@ -4,12 +4,14 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use clap::{Args, Subcommand};
-use detent_core::{Event, Status};
+use detent_core::{Event, Pool, Status};
 use detent_mcp::{Endpoint, Job, Listing, Progress, Report, Runs, Transport};
-use detent_ports::{Approver, Decision, Error, Journal, Observer, Question, async_trait};
-use detent_runtime::{Cue, Run};
+use detent_ports::{Error, Journal, Observer, Unattended};
+use detent_runtime::{Agent, Binding, Cue, Run};
 
 use crate::app::App;
+use crate::bulk::{self, names::Name};
+use crate::config::money::Dollars;
 use crate::failure::{Exit, SUCCESS, exit_code};
 use crate::session::{Flags, Front, Session};
 use crate::terminal::narrate::{self, Detail};
@@ -33,14 +35,17 @@ pub(crate) struct Mcp {
     /// The variable that holds the secret end of that URL [default: a random secret]
     #[arg(long, value_name = "NAME", requires = "http")]
     secret_env: Option<String>,
+    /// The most dollars for all calls together, until the server ends [default: 50]
+    #[arg(long, value_name = "USD")]
+    max_total_cost: Option<Dollars>,
     #[command(flatten)]
     flags: Flags,
 }
 
 impl Serve {
     pub async fn execute(self, app: &App) -> Exit {
-        let Self::Mcp(Mcp { http, secret_env, flags }) = self;
-        let team = Team::new(app, flags)?;
+        let Self::Mcp(Mcp { http, secret_env, max_total_cost, flags }) = self;
+        let team = Team::new(app, flags, max_total_cost)?;
         let mut signals = Signals::listen()?;
         let transport = match http {
             Some(port) => Transport::Http(listen(app, port, secret_env).await?),
@@ -70,14 +75,22 @@ async fn listen(app: &App, port: u16, variable: Option<String>) -> Result<Endpoi
 
 /// The agents on offer. Each call sets up its own tools, so no MCP server starts before a run or outlives it.
 struct Team<'a> {
-    members: Vec<(Listing, Session<'a>)>,
+    members: Vec<Member<'a>>,
+    pool: Pool,
     journal: Arc<dyn Journal>,
     /// No call may start a program that an earlier one changed.
     started: SystemTime,
 }
 
+struct Member<'a> {
+    listing: Listing,
+    session: Session<'a>,
+    /// Its calls share these, and so their connections and certificates.
+    models: Vec<Binding>,
+}
+
 impl<'a> Team<'a> {
-    fn new(app: &'a App, flags: Flags) -> Result<Self, Error> {
+    fn new(app: &'a App, flags: Flags, total: Option<Dollars>) -> Result<Self, Error> {
         let plain = flags.clone().session(app)?;
         let journal = plain.setup.journal()?;
         let (agents, workspace) = (&plain.setup.config.agents, plain.setup.host.workspace.display());
@@ -96,26 +109,31 @@ impl<'a> Team<'a> {
         if members.is_empty() {
             members.push((listing(DEFAULT_AGENT, ""), plain));
         }
-        members.iter().try_for_each(|(_, session)| session.chain(false).map(drop))?;
-        Ok(Self { members, journal, started: SystemTime::now() })
+        let staff = |(listing, session): (_, Session<'a>)| {
+            Ok(Member { listing, models: session.chain(total.is_some())?, session })
+        };
+        let members = members.into_iter().map(staff).collect::<Result<_, Error>>()?;
+        Ok(Self { members, pool: bulk::pool(&Name::fresh("serve"), total), journal, started: SystemTime::now() })
     }
 }
 
 impl Runs for Team<'_> {
     fn agents(&self) -> Vec<Listing> {
-        self.members.iter().map(|(listing, _)| listing.clone()).collect()
+        self.members.iter().map(|member| member.listing.clone()).collect()
     }
 
     async fn run(&self, Job { agent: name, task, progress, mut interrupt }: Job) -> Result<Report, Error> {
-        let (_, session) = self.members.iter().find(|(listing, _)| listing.name == name).expect("a listed agent");
+        let member = self.members.iter().find(|member| member.listing.name == name);
+        let Member { session, models, .. } = member.expect("a listed agent");
         let agent = tokio::select! {
             biased;
             () = &mut interrupt => return Err(Error::new("the call was interrupted before its run started")),
-            agent = session.agent(self.started) => Arc::new(agent?),
+            agent = session.agent_with(models.clone(), self.started) => agent?,
         };
         let run = Run::create(&self.journal, None).await.map_err(Error::new)?;
-        let caller = Arc::new(Caller(progress));
-        let front = Front { approver: caller.clone(), observer: caller };
+        let agent = Arc::new(Agent { pool: Some(self.pool.clone()), ..agent });
+        // The client is a model as often as not, so it decides no call: the run parks.
+        let front = Front { approver: Arc::new(Unattended), observer: Arc::new(Caller(progress)) };
         let summary = session.perform(run, agent, Cue::saying(Some(task)), front, interrupt).await?;
 
         let ending = format!("run {} {}", summary.run, narrate::ending(&summary));
@@ -129,7 +147,7 @@ impl Runs for Team<'_> {
     }
 }
 
-/// The client, which hears of each step. It is a model as often as not, so it decides no call: the run parks.
+/// The client, which hears of each step.
 struct Caller(Progress);
 
 impl Observer for Caller {
@@ -137,12 +155,5 @@ impl Observer for Caller {
         if let Some(lines) = narrate::event(event, Detail::Brief) {
             self.0.say(clean::text(lines.trim()));
         }
-    }
-}
-
-#[async_trait]
-impl Approver for Caller {
-    async fn decide(&self, _: Question) -> Option<Decision> {
-        None
     }
 }

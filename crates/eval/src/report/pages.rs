@@ -10,21 +10,21 @@ use super::score::money;
 impl Report {
     /// A test suite for each model, and a test case for each trial.
     pub fn junit(&self) -> String {
-        self.render("junit.xml", include_str!("junit.xml"))
+        self.render("junit.xml", include_str!("junit.xml"), "")
     }
 
-    /// One page that has no script and asks for nothing else.
-    pub fn html(&self) -> String {
-        self.render("page.html", include_str!("page.html"))
+    /// One page that has no script and asks for nothing else. `base_style` is the CSS that sets its colours and type.
+    pub fn html(&self, base_style: &str) -> String {
+        self.render("page.html", include_str!("page.html"), base_style)
     }
 
     /// The name's extension turns escaping on.
-    fn render(&self, name: &str, template: &str) -> String {
+    fn render(&self, name: &str, template: &str, base_style: &str) -> String {
         let mut environment = Environment::new();
         environment.set_undefined_behavior(UndefinedBehavior::Strict);
         environment.add_filter("dollars", |micros: Option<u64>| money(micros.map(Micros)));
         let shown: Vec<_> = self.models.iter().map(|model| model.score.shown()).collect();
-        let values = context! { report => Serde(self), shown => Serde(shown) };
+        let values = context! { report => Serde(self), shown => Serde(shown), base_style };
         let page = environment.render_named_str(name, template, values).expect("the templates are tested");
         page.replace(is_forbidden, "\u{fffd}")
     }

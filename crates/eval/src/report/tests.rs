@@ -77,7 +77,7 @@ proptest! {
     fn no_text_changes_the_markup(text in "x(<b>|</pre>|\"|'|&|]]>|\\{\\{|\\x00|\\x1b|\u{ffff}|я){1,8}") {
         let [plain, strange] = ["x", &text].map(|text| report(text, &[Passed, Failed, Outage, Unfinished]));
         let markup = |page: String| page.matches(['<', '>', '"', '\'']).collect::<String>();
-        prop_assert_eq!(markup(strange.html()), markup(plain.html()));
+        prop_assert_eq!(markup(strange.html("")), markup(plain.html("")));
         let xml = strange.junit();
         let document = roxmltree::Document::parse(&xml).unwrap();
         let failure = document.descendants().find(|node| node.has_tag_name("failure")).unwrap();
