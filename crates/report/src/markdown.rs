@@ -7,22 +7,22 @@ const DEEPEST_HEADING: usize = 6;
 pub(crate) fn render(outline: &Outline) -> String {
     let facts = outline.facts.iter().map(|(label, value)| format!("- {label}: {}", inline(value)));
     let facts: Vec<String> = [format!("- Status: {}", inline(&outline.verdict))].into_iter().chain(facts).collect();
-    let mut blocks = vec![format!("# Run {}", inline(outline.run)), facts.join("\n")];
-    add(&mut blocks, &outline.gist, 2);
-    blocks.push("## History".into());
-    add(&mut blocks, &outline.items, 3);
-    blocks.join("\n\n")
+    let mut page = format!("# Run {}\n\n{}", inline(outline.run), facts.join("\n"));
+    add(&mut page, &outline.gist, 2);
+    page.push_str("\n\n## History");
+    add(&mut page, &outline.items, 3);
+    page
 }
 
-fn add(blocks: &mut Vec<String>, items: &[Item], depth: usize) {
+fn add(page: &mut String, items: &[Item], depth: usize) {
     for item in items {
         match item {
-            Item::Passage(passage) => blocks.extend([format!("**{}**", passage.label), fenced(&passage.text)]),
+            Item::Passage(passage) => page.extend(["\n\n**", passage.label, "**\n\n", &fenced(&passage.text)]),
             Item::Section(section) => {
-                let marks = section.marks.iter().map(|(_, words)| format!(" · **{}**", inline(words)));
-                blocks.push(format!("{} {}", "#".repeat(depth.min(DEEPEST_HEADING)), inline(&section.title)));
-                blocks.push(format!("({}){}", inline(&section.figures.join(" · ")), marks.collect::<String>()));
-                add(blocks, &section.items, depth + 1);
+                page.extend(["\n\n", &"#".repeat(depth.min(DEEPEST_HEADING)), " ", &inline(&section.title)]);
+                page.extend(["\n\n(", &inline(&section.figures.join(" · ")), ")"]);
+                page.extend(section.marks.iter().map(|(_, words)| format!(" · **{}**", inline(words))));
+                add(page, &section.items, depth + 1);
             }
         }
     }
@@ -30,8 +30,12 @@ fn add(blocks: &mut Vec<String>, items: &[Item], depth: usize) {
 
 /// The fence is longer than any run of backticks in the text, so the text cannot close it.
 fn fenced(text: &str) -> String {
-    let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
+    let (mut longest, mut rest) = (2, text);
+    while let Some(start) = rest.find('`') {
+        let after = rest[start..].trim_start_matches('`');
+        (longest, rest) = (longest.max(rest.len() - start - after.len()), after);
+    }
+    let fence = "`".repeat(longest + 1);
     format!("{fence}text\n{}\n{fence}", text.trim_end())
 }
 

@@ -77,7 +77,7 @@ impl Show {
         if self.follow && self.format == Format::Json {
             self.format = Format::Jsonl;
         }
-        let (journal, mut out) = (self.place.journal(app)?, BufWriter::new(crate::terminal::Stdout));
+        let (journal, mut out) = (self.place.journal(app)?, BufWriter::with_capacity(1 << 16, terminal::Stdout));
         match self.print(&*journal, &mut out).await {
             Err(Halt::Journal(fault)) => Err(fault.into()),
             // `Stdout` has noted whether that is a failure.
@@ -104,8 +104,8 @@ impl Show {
             Format::Json => writeln!(out, "\n]")?,
             Format::Jsonl if self.follow => note(&narrate::ending(&summary)),
             Format::Jsonl => {}
-            Format::Markdown => writeln!(out, "{}", clean::text(&transcript.markdown(&summary)))?,
-            Format::Html => writeln!(out, "{}", clean::text(&transcript.html(&summary)))?,
+            Format::Markdown => write_page(out, &transcript.markdown(&summary))?,
+            Format::Html => write_page(out, &transcript.html(&summary))?,
             Format::Atif => writeln!(out, "{}", terminal::json(&transcript.atif(&summary)))?,
         }
         Ok(out.flush()?)
@@ -124,6 +124,11 @@ impl Show {
             }
         }
     }
+}
+
+/// A line at a time, so that a long run's page is not held twice.
+fn write_page(out: &mut impl Write, page: &str) -> std::io::Result<()> {
+    page.split_inclusive('\n').chain(["\n"]).try_for_each(|line| out.write_all(clean::text(line).as_bytes()))
 }
 
 /// Where the run has ended, its last event has said how, and only the totals are left to say.

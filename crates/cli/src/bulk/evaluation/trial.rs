@@ -65,8 +65,11 @@ impl<'e, 'a> Attempt<'e, 'a> {
 
     /// The outcome and its reasons. The figures go into `trial` as they become known.
     async fn decide(&self, lane: &Lane, trial: &mut Trial) -> Result<(Outcome, Vec<String>), Failure> {
-        let driven = self.advance(lane).await;
-        let mut past = self.read().await?;
+        let (mut past, mut driven) = (self.read().await?, Ok(()));
+        if lane.is_open() && past.as_ref().is_none_or(|past| past.standing.can_go_on() || self.must_start_over(past)) {
+            driven = self.advance(past, lane).await;
+            past = self.read().await?;
+        }
         if let Some(Past { summary, record, .. }) = &past {
             (trial.run, trial.answer) = (Some(self.run.clone()), summary.answer.as_deref().map(shorten));
             (trial.steps, trial.time_ms, trial.cost_micros) =
@@ -120,21 +123,20 @@ impl<'e, 'a> Attempt<'e, 'a> {
         Ok(Some(Past { summary, record, standing, command_result }))
     }
 
-    /// Starts the run or goes on with it, unless it has come to its end.
-    async fn advance(&self, lane: &Lane) -> Result<(), Failure> {
-        if !lane.is_open() {
-            return Ok(());
+    /// It could only go on with no time, or without the files that it had written.
+    fn must_start_over(&self, past: &Past) -> bool {
+        past.standing == Standing::Stalled || (self.needs_workspace(past) && !self.scratch.exists())
+    }
+
+    /// Starts the run, or goes on with it.
+    async fn advance(&self, mut past: Option<Past>, lane: &Lane) -> Result<(), Failure> {
+        let journal = &self.evaluation.journal;
+        if past.take_if(|past| self.must_start_over(past)).is_some() {
+            journal.remove(std::slice::from_ref(&self.run)).await?;
         }
-        let (journal, past) = (&self.evaluation.journal, self.read().await?);
         let keeps_workspace = past.as_ref().is_some_and(|past| self.needs_workspace(past));
         let (run, task) = match past {
-            Some(past) if past.standing == Standing::Stalled || (keeps_workspace && !self.scratch.exists()) => {
-                // It could only go on with no time, or without the files that it had written.
-                journal.remove(std::slice::from_ref(&self.run)).await?;
-                return Box::pin(self.advance(lane)).await;
-            }
-            Some(past) if past.standing.can_go_on() => (Run::acquire(journal, &self.run).await?, None),
-            Some(_) => return Ok(()),
+            Some(_) => (Run::acquire(journal, &self.run).await?, None),
             None => (Run::create(journal, Some(self.run.clone())).await?, Some(self.case.task.clone())),
         };
         if !keeps_workspace {
