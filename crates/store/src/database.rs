@@ -1,6 +1,6 @@
 //! The file: creating it, checking that it is ours and whole, bringing its format up to date, and transactions.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::fs::{self, DirBuilder, File};
 use std::io::ErrorKind;
 use std::os::unix::fs::DirBuilderExt;
@@ -10,6 +10,7 @@ use std::time::Duration;
 use rusqlite::config::DbConfig;
 use rusqlite::{CachedStatement, Connection, MAIN_DB, OpenFlags, Params};
 
+use crate::commit;
 use crate::failure::{Failure, Result};
 use crate::leases::Leases;
 
@@ -18,15 +19,14 @@ pub(crate) const MIGRATIONS: &[&str] = &[include_str!("formats/1.sql")];
 /// "Dtnj", which tells a journal from other SQLite files.
 const APPLICATION_ID: u32 = 0x4474_6e6a;
 /// An append changes a few bytes on each of several pages, and the log takes each page whole.
-const PAGE_BYTES: u64 = 1024;
+const PAGE_BYTES: u64 = 2048;
 
 /// An open journal.
 pub(crate) struct Database {
     connection: Connection,
     file: PathBuf,
     format: u32,
-    /// Whether a commit now waits for the disk.
-    syncing: Cell<bool>,
+    gathered: RefCell<Vec<u8>>,
     pub(crate) leases: Leases,
 }
 
@@ -54,7 +54,7 @@ impl Database {
         connection.set_prepared_statement_cache_capacity(32);
         let format = migrations.len() as u32;
         let database =
-            Self { connection, file: file.into(), format, syncing: false.into(), leases: Leases::beside(file)? };
+            Self { connection, file: file.into(), format, gathered: RefCell::default(), leases: Leases::beside(file)? };
         database.prepare(length, migrations).inspect_err(|_| database.leave_untouched())?;
         Ok(Some(database))
     }
@@ -68,10 +68,11 @@ impl Database {
         if !length.is_multiple_of(PAGE_BYTES) && !self.has_log() {
             return Err(cut_short());
         }
+        // The `commit` module relies on `FULL`, and leaves out the syncs that no one asked for.
         // `fullfsync` is for macOS, whose plain fsync leaves data in the drive's cache.
         self.script(
-            "PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA cache_size = -512;
-             PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 8388608",
+            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -512;
+             PRAGMA wal_autocheckpoint = 2000; PRAGMA journal_size_limit = 8388608",
         )?;
         if found < self.format {
             // Another process may have done it while this one waited for its turn.
@@ -118,36 +119,31 @@ impl Database {
         self.connection.last_insert_rowid()
     }
 
-    /// Within `work`, another process's turn is not waited for: it is [`Failure::Busy`] at once.
-    pub(crate) fn without_waiting<T>(&mut self, work: impl FnOnce(&Self) -> T) -> Result<T> {
-        self.connection.busy_handler(Some(|_| false))?;
-        let value = work(self);
-        self.connection.busy_handler(Some(wait_for_turn))?;
-        Ok(value)
-    }
-
     /// Runs `work` on one snapshot. It waits for no writer.
     pub(crate) fn read<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.transaction("BEGIN", work)
+        self.transaction("BEGIN", work, || self.execute("COMMIT", []))
     }
 
     /// Runs `work` while no other process can write. With `sync`, a commit that changes anything syncs the log,
     /// and with it every earlier commit.
     pub(crate) fn write<T>(&self, sync: bool, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        if self.syncing.get() != sync {
-            self.script(if sync { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" })?;
-            self.syncing.set(sync);
-        }
-        self.transaction("BEGIN IMMEDIATE", work)
+        let commit = || self.execute("COMMIT", []);
+        let gathered = || commit::gathering(&self.connection, &mut self.gathered.borrow_mut(), sync, commit);
+        self.transaction("BEGIN IMMEDIATE", work, gathered)
     }
 
-    fn transaction<T>(&self, begin: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    fn transaction<T>(
+        &self,
+        begin: &str,
+        work: impl FnOnce() -> Result<T>,
+        commit: impl FnOnce() -> Result<usize>,
+    ) -> Result<T> {
         let attempt = || {
             self.execute(begin, [])?;
             // A newer release may have migrated the file since it was opened.
             self.known_format()?;
             let value = work()?;
-            self.execute("COMMIT", [])?;
+            commit()?;
             Ok(value)
         };
         attempt().inspect_err(|failure| {
@@ -204,8 +200,20 @@ fn cut_short() -> Failure {
     Failure::Damaged("it is cut short".into())
 }
 
+thread_local! {
+    static MAY_WAIT: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Lets this thread wait for another process's turn to end. On any other, that is [`Failure::Busy`] at once.
+pub(crate) fn allow_waiting() {
+    MAY_WAIT.set(true);
+}
+
 /// Waits for about a minute in all. SQLite's own handler soon sleeps 100 ms at a time, through a thousand commits.
 fn wait_for_turn(tries: i32) -> bool {
-    std::thread::sleep(Duration::from_micros(100 << tries.clamp(0, 6)));
-    tries < 9_400
+    let waits = MAY_WAIT.get() && tries < 9_400;
+    if waits {
+        std::thread::sleep(Duration::from_micros(100 << tries.clamp(0, 6)));
+    }
+    waits
 }

@@ -1,17 +1,18 @@
 //! The port: each method is a job for the worker.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use detent_core::{Day, Event, RunId, Shortfall, Summary, Text};
 use detent_ports::{Account, Batch, Journal, JournalError, RunFilter, Writer};
+use tokio::task::coop::consume_budget;
 
 use crate::append::Append;
 use crate::database::Database;
 use crate::failure::Result;
 use crate::leases::Lease;
-use crate::worker::{Job, Reply, Store, Worker};
+use crate::worker::{Store, Worker};
 use crate::{ledger, listing, runs};
 
 type Answer<T> = std::result::Result<T, JournalError>;
@@ -20,40 +21,49 @@ pub(crate) struct Sqlite(Arc<Shared>);
 
 struct Shared {
     file: PathBuf,
-    worker: OnceLock<Result<Worker>>,
-    /// Each writer holds a copy, so that one can tell that it is alone.
+    worker: Worker,
+    /// Each writer holds a copy, so that they can be counted.
     writers: Arc<()>,
 }
 
 impl Shared {
-    async fn ask<T>(&self, job: impl FnOnce(Reply<T>) -> Job) -> Answer<T> {
-        let outcome = match self.worker.get_or_init(|| Worker::start(&self.file)) {
-            Ok(worker) => worker.ask(job).await,
-            Err(failure) => Err(failure.clone()),
-        };
+    /// Whether there is no second run that work on this thread would hold up.
+    async fn is_quiet(&self) -> bool {
+        // Without this, a caller that never has to wait would keep its thread from all else, signals included.
+        consume_budget().await;
+        Arc::strong_count(&self.writers) <= 2
+    }
+
+    fn explain<T>(&self, outcome: Result<T>) -> Answer<T> {
         outcome.map_err(|failure| failure.explain(&self.file))
     }
 }
 
 impl Sqlite {
     pub(crate) fn new(folder: &Path) -> Self {
-        Self(Arc::new(Shared { file: folder.join("journal.db"), worker: OnceLock::new(), writers: Arc::default() }))
+        let file = folder.join("journal.db");
+        Self(Arc::new(Shared { worker: Worker::new(&file), file, writers: Arc::default() }))
     }
 
-    async fn call<T: Send + 'static>(&self, work: impl FnOnce(&mut Store) -> Result<T> + Send + 'static) -> Answer<T> {
-        self.0.ask(|reply| Job::Call(Box::new(|store| drop(reply.send(work(store)))))).await
+    /// `work` is run again if it meets another process's turn.
+    async fn call<T: Send + 'static>(&self, work: impl Fn(&mut Store) -> Result<T> + Send + 'static) -> Answer<T> {
+        let done = if self.0.is_quiet().await { self.0.worker.here(&work) } else { None };
+        self.0.explain(match done {
+            Some(outcome) => outcome,
+            None => self.0.worker.call(work).await,
+        })
     }
 
     /// `None` if there is no journal yet. It creates none.
     async fn if_exists<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Database) -> Result<T> + Send + 'static,
+        work: impl Fn(&Database) -> Result<T> + Send + 'static,
     ) -> Answer<Option<T>> {
-        self.call(|store| store.existing()?.map(work).transpose()).await
+        self.call(move |store| store.existing()?.map(&work).transpose()).await
     }
 
     fn writer(&self, run: &RunId, lease: Arc<Lease>) -> Box<dyn Writer> {
-        Box::new(RunWriter { run: run.clone(), lease, shared: self.0.clone(), company: self.0.writers.clone() })
+        Box::new(RunWriter { run: run.clone(), lease, shared: self.0.clone(), _counted: self.0.writers.clone() })
     }
 }
 
@@ -93,8 +103,10 @@ impl Journal for Sqlite {
     async fn remove(&self, runs: &[RunId]) -> Answer<()> {
         let Some(first) = runs.first() else { return Ok(()) };
         let names = runs.to_vec();
-        let removed = self.if_exists(move |database| runs::remove(database, &names)).await?;
-        removed.ok_or_else(|| JournalError::NotFound(first.clone()))
+        // It may take long and waits for readers, so it never runs on the caller's thread.
+        let remove =
+            move |store: &mut Store| store.existing()?.map(|database| runs::remove(database, &names)).transpose();
+        self.0.explain(self.0.worker.call(remove).await)?.ok_or_else(|| JournalError::NotFound(first.clone()))
     }
 }
 
@@ -102,20 +114,13 @@ struct RunWriter {
     run: RunId,
     lease: Arc<Lease>,
     shared: Arc<Shared>,
-    company: Arc<()>,
+    _counted: Arc<()>,
 }
 
 #[async_trait]
 impl Writer for RunWriter {
     async fn append(&mut self, batch: Batch) -> Answer<Option<Shortfall>> {
-        let append = Box::new(Append { run: self.run.clone(), lease: self.lease.clone(), batch });
-        // Without this, a run that never has to wait would keep its thread from all else, signals included.
-        tokio::task::coop::consume_budget().await;
-        // A lone run has no one to share a commit with, and no other run to hold up.
-        let worker = self.shared.worker.get().into_iter().flatten().find(|_| Arc::strong_count(&self.company) == 2);
-        match worker.and_then(|worker| worker.append_here(&append)) {
-            Some(outcome) => outcome.map_err(|failure| failure.explain(&self.shared.file)),
-            None => self.shared.ask(|reply| Job::Append(append, reply)).await,
-        }
+        let append = self.shared.explain(Append::encode(self.run.clone(), self.lease.clone(), batch))?;
+        self.shared.explain(self.shared.worker.append(append, self.shared.is_quiet().await).await)
     }
 }

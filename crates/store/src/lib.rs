@@ -4,6 +4,7 @@
 //! The right to write a run is a lock of the operating system, so it ends with its process.
 
 mod append;
+mod commit;
 mod database;
 mod failure;
 mod journal;

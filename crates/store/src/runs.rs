@@ -11,14 +11,10 @@ use rusqlite::OptionalExtension;
 use crate::database::Database;
 use crate::failure::{Failure, Result};
 use crate::leases::{Lease, Slot};
-use crate::ledger;
+use crate::ledger::Ledger;
 
-/// A page of events ends with the one that passes this size.
+/// A page of events ends with the row that passes this size.
 const PAGE_BYTES: usize = 4 << 20;
-
-pub(crate) fn event_key(run: i64, seq: u32) -> i64 {
-    run << 32 | i64::from(seq)
-}
 
 /// The run's row and its number of events.
 fn find(database: &Database, run: &RunId) -> Result<Option<(i64, u32)>> {
@@ -48,17 +44,21 @@ pub(crate) fn events(database: &Database, run: &RunId, from: u64, limit: usize) 
     database.read(|| {
         let (id, count) = require(database, run)?;
         let from = u32::try_from(from).unwrap_or(u32::MAX);
-        let mut statement = database.statement("SELECT key, json FROM events WHERE key >= ? ORDER BY key")?;
-        let mut rows = statement.query([event_key(id, from)])?;
-        let (mut events, mut bytes) = (Vec::new(), 0);
-        for seq in (from..count).take(limit) {
-            let row = rows.next()?.filter(|row| row.get(0) == Ok(event_key(id, seq)));
-            let row = row.ok_or_else(|| Failure::Damaged(format!("event {seq} of `{run}` is missing")))?;
-            let json: String = row.get(1)?;
-            events.push(serde_json::from_str(&json)?);
-            bytes += json.len();
-            if bytes >= PAGE_BYTES {
-                break;
+        let end = count.min(from.saturating_add(limit.try_into().unwrap_or(u32::MAX)));
+        let mut statement = database.statement(
+            "SELECT seq, lines FROM batches
+             WHERE run = ?1 AND seq >= (SELECT max(seq) FROM batches WHERE run = ?1 AND seq <= ?2) ORDER BY seq",
+        )?;
+        let mut rows = statement.query((id, from))?;
+        let (mut events, mut bytes, mut next) = (Vec::new(), 0, from);
+        while next < end && bytes < PAGE_BYTES {
+            let missing = || Failure::Damaged(format!("event {next} of `{run}` is missing"));
+            let row = rows.next()?.ok_or_else(missing)?;
+            let earlier = next.checked_sub(row.get(0)?).ok_or_else(missing)?;
+            let lines = row.get_ref(1)?.as_str().map_err(rusqlite::Error::from)?;
+            for line in lines.lines().skip(earlier as usize).take((end - next) as usize) {
+                events.push(serde_json::from_str(line)?);
+                (next, bytes) = (next + 1, bytes + line.len());
             }
         }
         Ok(events)
@@ -80,9 +80,8 @@ pub(crate) fn remove(database: &Database, runs: &[RunId]) -> Result<()> {
     };
     database.write(true, || {
         for id in runs.iter().map(idle_row).collect::<Result<Vec<_>>>()? {
-            ledger::forfeit(database, id)?;
-            database
-                .execute("DELETE FROM events WHERE key BETWEEN ? AND ?", (event_key(id, 0), event_key(id, u32::MAX)))?;
+            Ledger::keep(database, |ledger| ledger.forfeit(id))?;
+            database.execute("DELETE FROM batches WHERE run = ?", [id])?;
             database.execute("DELETE FROM blobs WHERE run = ?", [id])?;
             database.execute("DELETE FROM runs WHERE id = ?", [id])?;
         }

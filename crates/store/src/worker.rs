@@ -1,8 +1,9 @@
-//! The thread that uses the connection. It takes all that is waiting at once, so appends share a commit.
+//! Who uses the connection. A job that is alone runs on its caller's thread, which costs less than waking another.
+//! All others go to one thread, which takes all that is waiting at once, so that appends share a commit.
 
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use detent_core::Shortfall;
@@ -15,9 +16,9 @@ use crate::failure::{Failure, Result};
 /// Bounds how long one commit keeps other processes waiting.
 const LARGEST_GROUP: usize = 256;
 
-pub(crate) type Reply<T> = oneshot::Sender<Result<T>>;
+type Reply<T> = oneshot::Sender<Result<T>>;
 
-pub(crate) enum Job {
+enum Job {
     Append(Box<Append>, Reply<Option<Shortfall>>),
     Call(Box<dyn FnOnce(&mut Store) + Send>),
 }
@@ -32,27 +33,30 @@ impl Store {
     /// `None` while there is no journal.
     pub(crate) fn existing(&mut self) -> Result<Option<&Database>> {
         if self.database.is_none() {
-            self.database = Database::open(&self.file)?;
+            self.database = Database::open(&std::path::absolute(&self.file)?)?;
         }
         Ok(self.database.as_ref())
     }
 
     pub(crate) fn created(&mut self) -> Result<&Database> {
         if self.existing()?.is_none() {
-            database::create(&self.file)?;
+            database::create(&std::path::absolute(&self.file)?)?;
         }
         self.existing()?.ok_or_else(|| Failure::Denied("it is a link to nowhere".into()))
+    }
+
+    fn commit(&self, group: &[Append]) -> Vec<Result<Option<Shortfall>>> {
+        append::commit(self.database.as_ref().expect("a writer exists only once the journal is open"), group)
     }
 }
 
 pub(crate) struct Worker {
-    // Fields drop in order: the queue closes, and then the thread can end.
     store: Arc<Mutex<Store>>,
-    jobs: Sender<Job>,
-    _thread: Joined,
+    // Its fields drop in order: the queue closes, and then the thread can end.
+    thread: OnceLock<Result<(Sender<Job>, Joined)>>,
 }
 
-/// Waits for the connection to close, which folds the log into the file. Exiting without that loses nothing.
+/// Lets the connection close, which folds the log into the file. Exiting without that loses nothing.
 struct Joined(Option<JoinHandle<()>>);
 
 impl Drop for Joined {
@@ -62,33 +66,49 @@ impl Drop for Joined {
 }
 
 impl Worker {
-    pub(crate) fn start(file: &Path) -> Result<Self> {
-        let (jobs, queue) = mpsc::channel();
-        let store = Arc::new(Mutex::new(Store { file: std::path::absolute(file)?, database: None }));
-        let shared = store.clone();
-        let thread = thread::Builder::new().name("journal".into()).spawn(move || serve(&shared, &queue))?;
-        Ok(Self { store, jobs, _thread: Joined(Some(thread)) })
+    pub(crate) fn new(file: &Path) -> Self {
+        Self { store: Arc::new(Mutex::new(Store { file: file.into(), database: None })), thread: OnceLock::new() }
     }
 
-    /// Writes on the caller's thread, which costs less than waking this one. `None` if that would mean waiting.
-    pub(crate) fn append_here(&self, append: &Append) -> Option<Result<Option<Shortfall>>> {
-        let mut store = self.store.try_lock().ok()?;
-        let database = store.database.as_mut()?;
-        let outcomes = database.without_waiting(|database| append::commit(database, std::slice::from_ref(append)));
-        outcomes
-            .map_or_else(|failure| Some(Err(failure)), |mut one| one.pop())
-            .filter(|outcome| !matches!(outcome, Err(Failure::Busy)))
+    /// Does `work` on this thread. `None` if that would mean waiting, for the other thread or another process.
+    pub(crate) fn here<T>(&self, work: impl FnOnce(&mut Store) -> Result<T>) -> Option<Result<T>> {
+        Some(work(&mut *self.store.try_lock().ok()?)).filter(|outcome| !matches!(outcome, Err(Failure::Busy)))
     }
 
-    pub(crate) async fn ask<T>(&self, job: impl FnOnce(Reply<T>) -> Job) -> Result<T> {
-        let (reply, answer) = oneshot::channel();
+    pub(crate) async fn call<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Store) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.ask(|reply| Job::Call(Box::new(|store| drop(reply.send(work(store)))))).await
+    }
+
+    /// A run that is alone has no one to share a commit with, and no other run to hold up.
+    pub(crate) async fn append(&self, append: Append, is_alone: bool) -> Result<Option<Shortfall>> {
+        if !is_alone {
+            // The runs that are ready now hand theirs in together.
+            tokio::task::yield_now().await;
+        } else if let Some(outcome) = self.here(|store| store.commit(std::slice::from_ref(&append)).remove(0)) {
+            return outcome;
+        }
+        self.ask(|reply| Job::Append(Box::new(append), reply)).await
+    }
+
+    async fn ask<T>(&self, job: impl FnOnce(Reply<T>) -> Job) -> Result<T> {
+        let start = || {
+            let ((jobs, queue), store) = (mpsc::channel(), self.store.clone());
+            let thread = thread::Builder::new().name("journal".into()).spawn(move || serve(&store, &queue))?;
+            Ok((jobs, Joined(Some(thread))))
+        };
+        let ((jobs, _), (reply, answer)) =
+            (self.thread.get_or_init(start).as_ref().map_err(Clone::clone)?, oneshot::channel());
         // A job that is not delivered drops its reply, which is noticed below.
-        let _ = self.jobs.send(job(reply));
+        let _ = jobs.send(job(reply));
         answer.await.unwrap_or_else(|_| Err(Failure::Other("its thread has ended".into())))
     }
 }
 
 fn serve(store: &Mutex<Store>, queue: &Receiver<Job>) {
+    database::allow_waiting();
     while let Ok(first) = queue.recv() {
         let mut store = store.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut appends, mut replies, mut calls) = (Vec::new(), Vec::new(), Vec::new());
@@ -101,11 +121,8 @@ fn serve(store: &Mutex<Store>, queue: &Receiver<Job>) {
                 Job::Call(call) => calls.push(call),
             }
         }
-        // A writer exists only once the journal is open.
-        if let Some(database) = &store.database
-            && !appends.is_empty()
-        {
-            let outcomes = append::commit(database, &appends);
+        if !appends.is_empty() {
+            let outcomes = store.commit(&appends);
             // Their leases go first, so that a writer that is dropped on its reply frees the run at once.
             drop(appends);
             for (reply, outcome) in replies.into_iter().zip(outcomes) {

@@ -59,6 +59,29 @@ async fn only_a_new_run_creates_files_and_they_are_private() {
     assert_eq!(files(&folder).count(), 2, "closing leaves no log");
 }
 
+/// Copying the file and its log without their index is what a crash leaves, so SQLite checks every logged page.
+#[tokio::test]
+async fn every_commit_is_whole_in_the_log_once_it_returns() {
+    let folder = TempDir::new().unwrap();
+    let journal = open(folder.path());
+    let (mut scribe, mut said) = (Scribe::create(&*journal, "r").await, Vec::new());
+    // The larger ones outgrow one write, and then the page cache, so that logged pages are read back and rewritten.
+    for (bytes, count) in [(10, 1), (3000, 2), (150_000, 1), (10, 1), (40_000, 30), (10, 1)] {
+        let batch = Vec::from_iter((0..count).map(|number| format!("{number} {}", "x".repeat(bytes))));
+        scribe.append(scribe.batch(&Vec::from_iter(batch.iter().map(String::as_str)))).await.unwrap();
+        said.extend(batch);
+
+        let copy = TempDir::new().unwrap();
+        for name in ["journal.db", "journal.db-wal"] {
+            fs::copy(folder.path().join(name), copy.path().join(name)).unwrap();
+        }
+        assert!(texts(&*open(copy.path()), "r").await == said, "after {count} of {bytes} bytes");
+    }
+    let queried = Connection::open(folder.path().join("journal.db")).unwrap();
+    let count = queried.query_row("SELECT count(*) FROM events WHERE json ->> 'run' = 'r'", [], |row| row.get(0));
+    assert_eq!(count, Ok(said.len() as u32));
+}
+
 #[tokio::test]
 async fn a_damaged_file_is_named_and_kept() {
     let (_folder, file) = stored().await;
@@ -73,7 +96,12 @@ async fn a_damaged_file_is_named_and_kept() {
 
 #[tokio::test]
 async fn a_lost_or_garbled_event_is_damage() {
-    for harm in ["DELETE FROM events", "UPDATE events SET json = '{'"] {
+    for harm in [
+        "DELETE FROM batches",
+        "UPDATE batches SET seq = 1",
+        "UPDATE batches SET lines = ''",
+        "UPDATE batches SET lines = '{'",
+    ] {
         let (folder, file) = stored().await;
         Connection::open(file).unwrap().execute(harm, []).unwrap();
         let error = open(folder.path()).events(&name("r"), 0, 10).await.unwrap_err().to_string();
@@ -151,7 +179,7 @@ async fn a_full_disk_fails_only_the_batch_that_does_not_fit() {
     for (run, bytes) in [("before", 10), ("large", 1_000_000), ("after", 10)] {
         let batch = Scribe::create(&*open(folder.path()), run).await.batch(&[&"x".repeat(bytes)]);
         let lease = database.leases.take(Slot::of(&name(run))).unwrap().unwrap();
-        group.push(Append { run: name(run), lease, batch });
+        group.push(Append::encode(name(run), lease, batch).unwrap());
     }
     let outcomes = commit(&database, &group);
     assert!(matches!(outcomes[..], [Ok(None), Err(Failure::Full), Ok(None)]), "{outcomes:?}");
