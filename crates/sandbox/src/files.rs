@@ -8,7 +8,9 @@ use std::sync::{Arc, Mutex};
 use detent_ports::{Error, Workspace, async_trait};
 use rustix::fs::{AtFlags, FileType};
 
+use crate::checkpoint::scan::Findings;
 use crate::checkpoint::{self, Moment, Recorder};
+use crate::git::Found;
 use crate::place::{self, Place};
 use crate::policy::Access;
 use crate::{Run, git, lock, scratch};
@@ -43,24 +45,40 @@ impl Files {
         if self.run.is_read_only() {
             return Ok(());
         }
-        let (run, recorder) = (Arc::clone(&self.run), Arc::clone(&self.recorder));
-        crate::blocking(move || {
-            let (policy, session) = (run.policy()?, &run.session);
-            let mut slot = lock(&recorder);
-            let mut record = || {
-                // After a failure the recorder is ahead of its log, so the next checkpoint starts from the log again.
-                let mut recorder = slot.take().map_or_else(|| Recorder::open(session, policy, &run.scope.host), Ok)?;
-                let jobs_live = lock(&run.watch).armed;
-                let found = recorder.record(session, moment, jobs_live, &*run.scope.screen)?;
-                *slot = Some(recorder);
-                Ok(found)
+        if let Ok(mut slot) = self.recorder.try_lock()
+            && slot.as_ref().is_some_and(Recorder::is_plainly_unchanged)
+        {
+            let enter = |recorder: &mut Recorder, jobs_live| {
+                recorder.enter(Findings::default(), &self.run.session, moment, jobs_live)
             };
-            let found = record().map_err(|error| session.explain(error))?;
-            lock(&run.watch).guard.notice(policy, found);
-            Ok(())
+            return take_checkpoint(&self.run, &mut slot, enter);
+        }
+        let (run, slot) = (Arc::clone(&self.run), Arc::clone(&self.recorder));
+        crate::blocking(move || {
+            let record = |recorder: &mut Recorder, jobs_live| {
+                recorder.record(&run.session, moment, jobs_live, &*run.scope.screen)
+            };
+            take_checkpoint(&run, &mut lock(&slot), record)
         })
         .await
     }
+}
+
+/// `record` is told whether background jobs may be running.
+fn take_checkpoint(
+    run: &Run,
+    slot: &mut Option<Recorder>,
+    record: impl FnOnce(&mut Recorder, bool) -> io::Result<Vec<Found>>,
+) -> Result<(), Error> {
+    let (policy, session) = (run.policy()?, &run.session);
+    // After a failure the recorder is ahead of its log, so the next checkpoint starts from the log again.
+    let recorder = slot.take().map_or_else(|| Recorder::open(session, policy, &run.scope.host), Ok);
+    let mut recorder = recorder.map_err(|error| session.explain(error))?;
+    let jobs_live = lock(&run.watch).armed;
+    let found = record(&mut recorder, jobs_live).map_err(|error| session.explain(error))?;
+    *slot = Some(recorder);
+    lock(&run.watch).guard.notice(policy, found);
+    Ok(())
 }
 
 #[async_trait]

@@ -21,7 +21,7 @@ use crate::settings::Ceiling;
 const LARGEST_MESSAGE: usize = 64 << 20;
 const CONTROL_BYTES: usize = rustix::cmsg_space!(ScmRights(3));
 
-/// The first message to a supervisor. It answers with a `Result<Attained, String>`.
+/// The first message to a supervisor, with its [`Lamp`] attached. It answers with a `Result<Attained, String>`.
 #[derive(Serialize, Deserialize)]
 pub struct Plan {
     pub policy: Policy,
@@ -37,10 +37,18 @@ pub struct Plan {
 pub enum Order {
     /// Start a keeper on the attached socket.
     Keeper { confined: bool },
-    /// Commands are about to run: should Detent die, mend the repositories. `None` repeats the last guard.
-    Arm(Option<Guard>),
-    /// No command is left, so a change to a repository is the user's.
-    Disarm,
+    /// How the repositories are to be mended, should Detent die while the [`Lamp`] is lit.
+    Guard(Guard),
+}
+
+/// Lit while a command or a background job may be running. It is a byte that waits in a pipe, so the supervisor can
+/// look at it, even after Detent's death, and is not woken when it changes.
+pub struct Lamp(pub OwnedFd);
+
+impl Lamp {
+    pub fn is_lit(&self) -> bool {
+        rustix::io::ioctl_fionread(&self.0).is_ok_and(|waiting| waiting > 0)
+    }
 }
 
 /// A program for a keeper, with its stdout, its stderr and perhaps its stdin attached.

@@ -25,6 +25,7 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
 use self::entry::{Change, Reason, State};
 use self::index::{Index, Update};
 use self::log::{Log, OpenCall, Record, Survey};
+use self::scan::Findings;
 use crate::git::{self, Found};
 use crate::place::Place;
 use crate::policy::{Access, Policy};
@@ -36,6 +37,9 @@ pub const LARGEST_FILE: u64 = 10_000_000;
 pub const MOST_BYTES: u64 = 500_000_000;
 /// Folders that would bring more entries than this are not watched.
 pub const MOST_ENTRIES: usize = 200_000;
+
+/// Looking at so many costs about as much as waking another thread to do it.
+const FEW_ENTRIES: usize = 100;
 
 /// Where one run's checkpoints are.
 pub struct Store {
@@ -173,8 +177,24 @@ impl Recorder {
             };
             Ok(State::File { mode, hash, extent: Some(extent) })
         };
-        let scan::Findings { mut updates, mut changes, repositories } =
-            scan::scan(&mut self.index, &self.survey, &mut keep)?;
+        let findings = scan::scan(&mut self.index, &self.survey, &mut keep)?;
+        self.enter(findings, session, moment, jobs_live)
+    }
+
+    /// Whether the workspace is so small that this look is quick, and is as it was at the last checkpoint.
+    pub fn is_plainly_unchanged(&self) -> bool {
+        let is_small = self.index.listings.len() <= FEW_ENTRIES && self.index.len() <= FEW_ENTRIES;
+        self.inherited.is_none() && is_small && self.index.stale_folders(self.survey.workspace.as_ref()).is_empty()
+    }
+
+    /// Enters a checkpoint in the log. With no findings it does not wait for the disk.
+    pub fn enter(
+        &mut self,
+        Findings { mut updates, mut changes, repositories }: Findings,
+        session: &Session,
+        moment: Moment,
+        jobs_live: bool,
+    ) -> io::Result<Vec<Found>> {
         let inherited = self.inherited.take();
         let is_first = inherited.is_some();
         updates.splice(..0, inherited.into_iter().flatten());

@@ -10,7 +10,7 @@ use crate::git::Guard;
 use crate::policy::Policy;
 use crate::tier::{Attained, Tier};
 use crate::wire::{self, Order};
-use crate::{Run, lock};
+use crate::{Run, checkpoint, lock};
 
 pub struct Crew {
     pub attained: Attained,
@@ -25,6 +25,7 @@ struct Roster {
     /// Keepers with background jobs, or with a tree that is being killed. Each hangs up when it has none left.
     lingering: Vec<UnixStream>,
     working: usize,
+    is_lit: bool,
     /// The guard as the supervisor knows it.
     told: Guard,
     /// Last, so that the keepers have been hung up on when dropping it waits for the supervisor.
@@ -37,7 +38,8 @@ impl Crew {
         watch.guard.start(&policy, matches!(attained.tier, Tier::Full | Tier::Seatbelt));
         watch.armed = false;
         drop(watch);
-        let roster = Roster { idle: Vec::new(), lingering: Vec::new(), working: 0, told: Guard::default(), link };
+        let roster =
+            Roster { idle: Vec::new(), lingering: Vec::new(), working: 0, is_lit: false, told: Guard::default(), link };
         Self { attained, run, policy, roster: Mutex::new(roster) }
     }
 
@@ -49,12 +51,14 @@ impl Crew {
     pub fn begin(&self, confined: bool) -> io::Result<Shift<'_>> {
         let mut roster = lock(&self.roster);
         let mut watch = lock(&self.run.watch);
-        if !watch.armed {
+        if !roster.is_lit {
             watch.guard.remember(&self.policy);
-            let news = (watch.guard != roster.told).then(|| watch.guard.clone());
-            roster.link.order(&Order::Arm(news.clone()))?;
-            roster.told = news.unwrap_or_else(|| std::mem::take(&mut roster.told));
-            watch.armed = true;
+            if watch.guard != roster.told {
+                roster.link.order(&Order::Guard(watch.guard.clone()))?;
+                roster.told = watch.guard.clone();
+            }
+            roster.link.switch_lamp(true)?;
+            (roster.is_lit, watch.armed) = (true, true);
         }
         roster.idle.retain(|(keeper, _)| !wire::has_hung_up(keeper));
         let keeper = match roster.idle.iter().position(|idle| idle.1 == confined) {
@@ -91,8 +95,9 @@ impl Shift<'_> {
         let mut watch = lock(&self.crew.run.watch);
         let notes = watch.guard.mend(&self.crew.policy);
         if roster.working == 0 && roster.lingering.is_empty() {
-            watch.armed = false;
-            let _ = roster.link.order(&Order::Disarm);
+            checkpoint::beat(&self.crew.run.session.heartbeat());
+            let _ = roster.link.switch_lamp(false);
+            (roster.is_lit, watch.armed) = (false, false);
         }
         notes
     }

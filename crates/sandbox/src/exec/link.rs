@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::io;
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -25,6 +25,7 @@ pub const PATIENCE: Duration = Duration::from_secs(20);
 pub struct Link {
     child: Child,
     control: UnixStream,
+    lamp: (PipeReader, PipeWriter),
 }
 
 impl Link {
@@ -35,7 +36,7 @@ impl Link {
                 .hint("call `detent_cli::enter()` on the first line of its `main`"));
         }
         let start = || {
-            let (control, far) = socket_pair()?;
+            let ((control, far), lamp) = (socket_pair()?, io::pipe()?);
             let child = Command::new(own_binary()?)
                 .arg0(supervisor::NAME)
                 .env_clear()
@@ -44,8 +45,8 @@ impl Link {
                 .stdout(Stdio::null())
                 .stderr(Stdio::null())
                 .spawn()?;
-            let link = Self { child, control };
-            wire::send(&link.control, plan, &[])?;
+            let link = Self { child, control, lamp };
+            wire::send(&link.control, plan, &[link.lamp.0.as_fd()])?;
             let (attained, _) = wire::receive::<Result<Attained, String>>(&link.control)?;
             Ok((link, attained.map_err(io::Error::other)?))
         };
@@ -54,6 +55,11 @@ impl Link {
 
     pub fn order(&self, order: &Order) -> io::Result<()> {
         wire::send(&self.control, order, &[])
+    }
+
+    /// Lights the [`wire::Lamp`] or puts it out, in turn.
+    pub fn switch_lamp(&mut self, on: bool) -> io::Result<()> {
+        if on { self.lamp.1.write_all(&[1]) } else { self.lamp.0.read_exact(&mut [0]) }
     }
 
     /// The socket of a new keeper.

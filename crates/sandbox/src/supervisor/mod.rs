@@ -21,9 +21,9 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use self::process::Alarm;
-use crate::git::Watch;
+use crate::git::Guard;
 use crate::tier::{Attained, Tier};
-use crate::wire::{self, Order, Plan};
+use crate::wire::{self, Lamp, Order, Plan};
 use crate::{checkpoint, confine, scratch};
 
 /// The `argv[0]` that makes this binary a supervisor.
@@ -38,7 +38,8 @@ pub fn main() -> ! {
 }
 
 fn serve(control: &UnixStream) -> io::Result<()> {
-    let (plan, _) = wire::receive::<Plan>(control)?;
+    let (plan, mut attached) = wire::receive::<Plan>(control)?;
+    let lamp = Lamp(attached.pop().ok_or(io::ErrorKind::InvalidData)?);
     let started = SystemTime::now();
     let _lock = match scratch::occupy(&plan.policy.scratch) {
         Ok(lock) => lock,
@@ -48,9 +49,9 @@ fn serve(control: &UnixStream) -> io::Result<()> {
         }
     };
     let (attained, init) = start_init(&plan);
-    let mut watch = Watch::default();
+    let mut guard = Guard::default();
     let served = wire::send(control, &Ok::<_, String>(attained), &[])
-        .and_then(|()| follow_orders(control, init.as_ref(), &plan, &mut watch));
+        .and_then(|()| follow_orders(control, init.as_ref(), &plan, &lamp, &mut guard));
 
     if let Some(init) = init {
         // Killing it would do, but what it reaps itself counts towards Detent's CPU time, as `time` should show.
@@ -58,22 +59,28 @@ fn serve(control: &UnixStream) -> io::Result<()> {
         wire::ready([init.as_fd()], Some(1));
     }
     process::kill_descendants();
-    if watch.armed {
+    if lamp.is_lit() {
         checkpoint::beat(&plan.heartbeat);
-        watch.guard.mend_after_crash(&plan.policy, started);
+        guard.mend_after_crash(&plan.policy, started);
     }
     scratch::vacate(&plan.policy.scratch);
     served
 }
 
-fn follow_orders(control: &UnixStream, init: Option<&UnixStream>, plan: &Plan, watch: &mut Watch) -> io::Result<()> {
+fn follow_orders(
+    control: &UnixStream,
+    init: Option<&UnixStream>,
+    plan: &Plan,
+    lamp: &Lamp,
+    guard: &mut Guard,
+) -> io::Result<()> {
     loop {
         let [has_order, init_is_gone] = match init {
-            Some(init) => wire::ready([control.as_fd(), init.as_fd()], watch.armed.then_some(1)),
-            None => [wire::ready([control.as_fd()], watch.armed.then_some(1)) == [true], false],
+            Some(init) => wire::ready([control.as_fd(), init.as_fd()], Some(1)),
+            None => [wire::ready([control.as_fd()], Some(1)) == [true], false],
         };
         process::reap(None);
-        if watch.armed {
+        if lamp.is_lit() {
             checkpoint::beat(&plan.heartbeat);
         }
         if init_is_gone {
@@ -87,11 +94,7 @@ fn follow_orders(control: &UnixStream, init: Option<&UnixStream>, plan: &Plan, w
                 wire::send(init, &(), &socket.iter().map(AsFd::as_fd).collect::<Vec<_>>())?;
             }
             ((Order::Keeper { .. }, socket), _) => start_keeper(socket, &plan.policy.workspace),
-            ((Order::Arm(guard), _), _) => {
-                watch.guard = guard.unwrap_or_else(|| std::mem::take(&mut watch.guard));
-                watch.armed = true;
-            }
-            ((Order::Disarm, _), _) => watch.armed = false,
+            ((Order::Guard(news), _), _) => *guard = news,
         }
     }
 }
