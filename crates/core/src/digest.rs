@@ -1,26 +1,29 @@
-//! Keys and fingerprints. They must not change between releases, since a resumed run derives them again.
+//! Keys and fingerprints.
 
 use serde_json::Value;
+use twox_hash::XxHash3_128;
 
 use crate::Call;
 
-/// A hash of several fields that no other list of fields shares.
+/// A quick hash of several fields, to tell whether they were seen before. It is never stored, and hides nothing.
 pub(crate) type Digest = [u8; 16];
 
 pub(crate) fn digest<F: AsRef<[u8]>>(fields: impl IntoIterator<Item = F>) -> Digest {
-    let mut hasher = blake3::Hasher::new();
-    for field in fields {
-        hasher.update(field.as_ref()).update(&(field.as_ref().len() as u64).to_le_bytes());
-    }
-    let mut digest = Digest::default();
-    hasher.finalize_xof().fill(&mut digest);
-    digest
+    let chain = |before: Digest, field: F| {
+        XxHash3_128::oneshot([before, XxHash3_128::oneshot(field.as_ref()).to_le_bytes()].as_flattened()).to_le_bytes()
+    };
+    fields.into_iter().fold(Digest::default(), chain)
 }
 
 /// An idempotency key in the shape of a UUID (version 8), which is what gateways recommend.
+/// It must not change between releases, since a resumed run derives it again.
 pub(crate) fn key(fields: &[&str]) -> String {
-    let hex = format!("{:032x}", u128::from_be_bytes(digest(fields)));
-    format!("{}-{}-8{}-a{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
+    let mut hasher = blake3::Hasher::new();
+    for field in fields {
+        hasher.update(field.as_bytes()).update(&(field.len() as u64).to_le_bytes());
+    }
+    let hex = hasher.finalize().to_hex();
+    [&hex[..8], "-", &hex[8..12], "-8", &hex[13..16], "-a", &hex[17..20], "-", &hex[20..32]].concat()
 }
 
 /// The same for calls that differ only in spacing or in the order of their arguments.

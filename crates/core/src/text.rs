@@ -22,10 +22,15 @@ pub fn cut(text: &str, bytes: usize, dropped: u64, call: &str) -> String {
 
 /// The start of `text` on one line, of at most `letters` characters and an ellipsis.
 pub fn excerpt(text: &str, letters: usize) -> String {
-    let words = text.split_whitespace().flat_map(|word| [" ", word]).skip(1);
-    let mut line = words.flat_map(str::chars);
-    let mut excerpt: String = line.by_ref().take(letters).collect();
-    excerpt.extend(line.next().map(|_| '…'));
+    let (mut excerpt, mut room) = (String::with_capacity(text.len().min(letters) + '…'.len_utf8()), letters);
+    for piece in text.split_whitespace().flat_map(|word| [" ", word]).skip(1) {
+        // No piece has more characters than bytes.
+        if let Some((end, _)) = (piece.len() > room).then(|| piece.char_indices().nth(room)).flatten() {
+            return excerpt + &piece[..end] + "…";
+        }
+        excerpt.push_str(piece);
+        room -= piece.chars().count();
+    }
     excerpt
 }
 
@@ -43,6 +48,13 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn an_excerpt_is_the_start_of_the_words(text in "[a🙂я \n]{0,40}", letters in 0..40usize) {
+            let line = Vec::from_iter(text.split_whitespace()).join(" ");
+            let ellipsis = line.chars().nth(letters).map(|_| '…');
+            prop_assert_eq!(excerpt(&text, letters), String::from_iter(line.chars().take(letters).chain(ellipsis)));
+        }
 
         #[test]
         fn a_cut_fits_and_accounts_for_every_byte(text in "[a🙂я]{300,600}", bytes in 100..300usize) {

@@ -3,6 +3,7 @@
 use std::mem;
 
 use bytes::Bytes;
+use twox_hash::XxHash3_128;
 
 use crate::json::Json;
 
@@ -12,15 +13,18 @@ pub(crate) struct History {
     growing: Json,
     /// The bytes while they are lent; empty while they grow.
     lent: Bytes,
-    hasher: blake3::Hasher,
+    /// A quick hash of the bytes. It is not made to hide anything, so no credential goes into it.
+    hasher: XxHash3_128,
+    /// A one-way hash of the server and the account.
+    destination: [u8; 32],
 }
 
 impl History {
     /// A reply is replayed only by the same server to the same account, so both are part of every hash.
     pub fn bound_for<'a>(destination: impl Iterator<Item = &'a [u8]>) -> Self {
-        let mut history = Self::default();
-        destination.for_each(|part| _ = history.hasher.update(part).update(b"\n"));
-        history
+        let mut hasher = blake3::Hasher::new();
+        destination.for_each(|part| _ = hasher.update(part).update(b"\n"));
+        Self { destination: hasher.finalize().into(), ..Self::default() }
     }
 
     /// Lets `write` append. The buffer is copied only if a request that is still under way holds it.
@@ -30,7 +34,7 @@ impl History {
         }
         let start = self.growing.offset();
         let written = write(&mut self.growing);
-        self.hasher.update(&self.growing.0[start..]);
+        self.hasher.write(&self.growing.0[start..]);
         written
     }
 
@@ -41,11 +45,12 @@ impl History {
     /// A hash of the body that [`Self::body`] makes of the same arguments.
     pub fn hash(&self, marks: impl Iterator<Item = (usize, &'static str)>, tail: &Json) -> String {
         let mut hasher = self.hasher.clone();
-        hasher.update(&tail.0);
+        hasher.write(&tail.0);
         for (offset, mark) in marks {
-            hasher.update(&(offset as u64).to_le_bytes()).update(mark.as_bytes());
+            hasher.write(&(offset as u64).to_le_bytes());
+            hasher.write(mark.as_bytes());
         }
-        hasher.finalize().to_hex()[..32].to_owned()
+        blake3::keyed_hash(&self.destination, &hasher.finish_128().to_le_bytes()).to_hex()[..32].to_owned()
     }
 
     /// The pieces of a body: the history with `marks` spliced in, then `tail`.
