@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,7 @@ use crate::{Demands, Opening, Origin, Reason, Text, ThreadId};
 pub struct Brief {
     /// Its system prompt and tools. The core takes away each tool that its parent lacks.
     #[serde(flatten)]
-    pub opening: Opening,
+    pub opening: Arc<Opening>,
     /// The name of its agent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use detent_core::approval::Policy;
-use detent_core::{
-    Demands, Flow, Limits, Micros, ModelProfile, Opening, Pool, RetryPolicy, Settings, Strategy, ToolSpec,
-};
+use detent_core::{Demands, Flow, Limits, Micros, ModelProfile, Opening, Pool, RetryPolicy, Settings, Strategy};
 use detent_ports::{Approver, Exec, Model, Observer, Provider, RequestSettings, Screen, Tool, Workspace};
+
+use crate::Shelf;
 
 /// Models, tools and rules. Many runs can share one.
 #[derive(Clone)]
@@ -21,8 +21,8 @@ pub struct Agent {
     pub demands: Demands,
     /// Tools that the core calls and no model is offered, such as [`Demands::VERIFY_TOOL`].
     pub own_tools: Vec<Arc<dyn Tool>>,
-    /// The system prompt of a new run.
-    pub system: String,
+    /// The system prompt of a new run and the tools that it is offered, with their secrets masked.
+    pub opening: Arc<Opening>,
     /// The tools. A resumed run is offered those that it started with.
     pub tools: Vec<Arc<dyn Tool>>,
     /// Which calls run, ask or are refused.
@@ -41,6 +41,8 @@ pub struct Agent {
     pub daily_cost: Option<Micros>,
     /// A further cap that its runs share with others, such as a batch's total.
     pub pool: Option<Pool>,
+    /// The results that its runs have in common. It starts empty.
+    pub shelf: Arc<Shelf>,
 }
 
 /// A model and the way to it.
@@ -82,14 +84,6 @@ impl Agent {
             daily_cost: self.daily_cost,
             pool: self.pool.clone(),
         }
-    }
-
-    /// What a new run opens with.
-    pub fn opening(&self) -> Opening {
-        let masked =
-            |spec: &ToolSpec| ToolSpec { description: self.screen.mask(&spec.description).into(), ..spec.clone() };
-        let tools = self.tools.iter().map(|tool| masked(tool.spec())).collect();
-        Opening { system: self.screen.mask(&self.system).into_owned(), tools }
     }
 }
 

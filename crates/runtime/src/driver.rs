@@ -39,7 +39,7 @@ pub(crate) struct Unwritten {
 
 impl Driver {
     /// Runs until the run ends. If the journal fails, nothing more is done, and the run can be resumed from it.
-    pub async fn drive(mut self, first: Input, interrupt: Pin<&mut (dyn Future<Output = ()> + Send)>) -> Summary {
+    pub async fn drive(&mut self, first: Input, interrupt: Pin<&mut (dyn Future<Output = ()> + Send)>) -> Summary {
         match self.turn(first, interrupt).await {
             Ok(summary) => summary,
             Err(fault) => self.stop(&Ending::because(Reason::Store, fault.to_string())).await,

@@ -10,6 +10,7 @@ mod reading;
 mod recall;
 mod run;
 mod screening;
+mod shelf;
 #[cfg(test)]
 mod tests;
 mod toolbox;
@@ -18,3 +19,4 @@ pub use agent::{Agent, Binding, Surroundings};
 pub use clock::now;
 pub use reading::{Reader, load};
 pub use run::{Cue, Run};
+pub use shelf::Shelf;

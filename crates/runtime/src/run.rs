@@ -21,7 +21,8 @@ use crate::{Agent, Reader, Surroundings};
 /// A run and the sole right to write it. Nothing is written until it is driven.
 pub struct Run {
     writer: Box<dyn Writer>,
-    state: State,
+    /// Boxed, since each future that a run passes through keeps room for it.
+    state: Box<State>,
     results: Results,
     nonce: String,
     started: SystemTime,
@@ -67,7 +68,7 @@ impl Run {
         let results = Results::new(journal.clone(), name.clone());
         Ok(Self {
             writer,
-            state: State::new(name),
+            state: State::new(name).into(),
             results,
             nonce,
             started: SystemTime::now(),
@@ -78,7 +79,7 @@ impl Run {
     /// An existing run, wherever it stopped.
     pub async fn acquire(journal: &Arc<dyn Journal>, name: &RunId) -> Result<Self, JournalError> {
         let writer = journal.acquire(name).await?;
-        let (mut state, results) = (State::new(name.clone()), Results::new(journal.clone(), name.clone()));
+        let (mut state, results) = (Box::new(State::new(name.clone())), Results::new(journal.clone(), name.clone()));
         let mut reader = Reader::new(&**journal, name);
         while let Some(event) = reader.fold_next(&mut state).await? {
             results.note(&event);
@@ -146,7 +147,8 @@ impl Run {
         let mut unwritten = Unwritten::default();
         let first = match beginning {
             Beginning::New => {
-                let (opening, task) = (agent.opening(), message.unwrap_or_else(|| Err("no task was given".into())));
+                let (opening, task) =
+                    (agent.opening.clone(), message.unwrap_or_else(|| Err("no task was given".into())));
                 Input::Start(Box::new(Start { nonce, workspace: root, settings, launch, opening, task }))
             }
             Beginning::Resumed => {
@@ -172,8 +174,8 @@ impl Run {
             output_bytes: agent.tool_output_bytes,
         };
         let span = tracing::debug_span!("run", name = %state.run());
-        let driver = Driver {
-            machine: Machine::new(state, agent.flow.clone()),
+        let mut driver = Driver {
+            machine: Machine::new(*state, agent.flow.clone()),
             writer,
             models: Models::new(agent.clone(), screener.clone(), observer.clone()),
             toolbox: Arc::new(Toolbox {

@@ -78,14 +78,15 @@ impl Bench {
             price: None,
             idempotent: false,
         };
+        let pay: Arc<dyn detent_ports::Tool> = Arc::new(FunctionTool::new("pay", "Pays.", pay));
         let agent = Agent {
             models: vec![Binding { profile, request: Default::default(), provider: provider.clone(), plain: provider }],
             other_models: Vec::new(),
             flow: None,
             demands: Default::default(),
             own_tools: Vec::new(),
-            system: String::new(),
-            tools: vec![Arc::new(FunctionTool::new("pay", "Pays.", pay))],
+            opening: Arc::new(detent_core::Opening { system: String::new(), tools: vec![pay.spec().clone()] }),
+            tools: vec![pay],
             policy: Policy { allow: vec!["pay".to_owned().try_into().unwrap()], ..Policy::default() },
             screen: scene.context.screen.clone(),
             tool_output_bytes: 1000,
@@ -94,6 +95,7 @@ impl Bench {
             context: Default::default(),
             daily_cost: None,
             pool: None,
+            shelf: Arc::default(),
         };
         let (exec, workspace) = (scene.context.exec.clone(), scene.context.workspace.clone());
         let surroundings =

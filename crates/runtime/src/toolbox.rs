@@ -152,7 +152,7 @@ impl Toolbox {
         } else {
             (text, None)
         };
-        let result = ToolResult { text: text.into(), is_error };
+        let result = ToolResult { text: self.agent.shelf.share(&text), is_error };
         let output =
             CallOutput { result, blob: blob.as_ref().map(|blob| blob.name.clone()), polling, outcome_unknown, bill };
         (Outcome::Ran { output, stop }, blob)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use detent_core::{Demands, Limits, Pool, Summary};
-use detent_ports::{Approver, Decision, Error, Observer, Question, async_trait};
+use detent_ports::{Error, Observer, Unattended};
 use detent_runtime::{Agent, Binding, Cue, Run};
 use serde_json::Value;
 
@@ -50,17 +50,8 @@ impl Go<'_> {
         interrupt: impl Future<Output = ()> + Send,
     ) -> Result<Summary, Error> {
         let Self { crew, run, cue } = self;
-        let front = Front { approver: Arc::new(NoOne), observer };
+        let front = Front { approver: Arc::new(Unattended), observer };
         crew.session.perform(run, crew.agent.clone(), cue, front, interrupt).await
-    }
-}
-
-struct NoOne;
-
-#[async_trait]
-impl Approver for NoOne {
-    async fn decide(&self, _: Question) -> Option<Decision> {
-        None
     }
 }
 

@@ -96,7 +96,8 @@ async fn advance(
     if !lane.is_open() {
         return Ok(standing(&*batch.journal, batch.run_of(task)).await?);
     }
-    Ok(Some(match batch.take_up(task).await? {
+    // Boxed, so that the room that setting up takes is given back before the run begins.
+    Ok(Some(match Box::pin(batch.take_up(task)).await? {
         Next::Report(summary) => summary,
         Next::Drive(go) => lane.drive(go, onlooker).await?,
     }))

@@ -44,7 +44,7 @@ impl EstimateTask {
         let screened = agent.screen.check(detent_ports::Stage::Task, task.clone(), &*exec).await;
         let passed = if let detent_ports::Screened::Pass(task) = screened { Some(task) } else { None };
         let first = &agent.models[0];
-        let mut conversation = first.provider.open(&first.model(), &agent.opening());
+        let mut conversation = first.provider.open(&first.model(), &agent.opening);
         conversation.push(&Turn::User(passed.as_deref().unwrap_or(&task).into()));
         let count = match passed {
             Some(_) => conversation.count_tokens().await.map_err(|fault| fault.message),

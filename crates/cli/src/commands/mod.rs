@@ -49,6 +49,7 @@ pub(crate) struct Cli {
 }
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Watch an agent at work, offline and with no key
     Demo(demo::Demo),

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use detent_core::ToolSpec;
 use detent_core::approval::matches;
+use detent_core::{Opening, ToolSpec};
 use detent_guard::Guard;
 use detent_ports::settings::unknown;
 use detent_ports::{Error, Exec, Screen, Tool, Workspace};
@@ -44,7 +44,7 @@ impl Setup<'_> {
         let agent = Agent {
             other_models: self.other_models(&models)?,
             models,
-            system: self.system_prompt(tools.iter().map(|tool| tool.spec()), &instructions, ""),
+            opening: self.opening(tools.iter().map(|tool| tool.spec()), &instructions, "", &*screen),
             tools,
             policy: self.config.approval.clone(),
             screen,
@@ -53,6 +53,7 @@ impl Setup<'_> {
             retry: self.config.retry.policy(),
             context: self.config.context.strategy,
             pool: None,
+            shelf: Arc::default(),
             flow: None,
             demands: Default::default(),
             own_tools,
@@ -88,14 +89,21 @@ impl Setup<'_> {
         Ok(tools)
     }
 
-    /// `own` is a named agent's instructions.
-    pub(super) fn system_prompt<'t>(
+    /// What an agent with these tools opens with. `own` is a named agent's instructions.
+    pub(super) fn opening<'t>(
         &self,
-        mut tools: impl Iterator<Item = &'t ToolSpec>,
+        tools: impl Iterator<Item = &'t ToolSpec>,
         found: &Instructions,
         own: &str,
-    ) -> String {
-        let works_on_files = tools.any(|tool| matches!(tool.name.as_str(), "run_shell" | "read_file"));
+        screen: &dyn Screen,
+    ) -> Arc<Opening> {
+        let masked = |spec: &ToolSpec| ToolSpec { description: screen.mask(&spec.description).into(), ..spec.clone() };
+        let tools = Vec::from_iter(tools.map(masked));
+        Arc::new(Opening { system: screen.mask(&self.system_prompt(&tools, found, own)).into_owned(), tools })
+    }
+
+    fn system_prompt(&self, tools: &[ToolSpec], found: &Instructions, own: &str) -> String {
+        let works_on_files = tools.iter().any(|tool| matches!(tool.name.as_str(), "run_shell" | "read_file"));
         let role = works_on_files.then(|| {
             let folder = self.host.workspace.display();
             let manner = match self.attended {

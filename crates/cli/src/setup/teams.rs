@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use detent_core::{Brief, Demands, Opening, Origin, ToolSpec};
+use detent_core::{Brief, Demands, Origin, ToolSpec};
 use detent_ports::{Error, Exec, Screen, Tool};
 use detent_runtime::{Agent, Binding};
 use detent_teams::{Delegate, Graph, Instructions, Role, Roster, Source, Verify};
@@ -31,11 +31,10 @@ impl Plan {
             return Err(Error::new("`verify` needs the tool `run_shell`, which this program lacks"));
         }
         if let Some(name) = name {
-            let opening = &roster.brief(name)?.opening;
-            agent.tools.retain(|tool| opening.tools.iter().any(|own| own.name == tool.spec().name));
-            agent.system.clone_from(&opening.system);
+            agent.opening = roster.brief(name)?.opening.clone();
+            agent.tools.retain(|tool| agent.opening.tools.iter().any(|own| own.name == tool.spec().name));
         }
-        let flow = self.graph.clone().map(|graph| graph.staffed(agent.opening(), roster));
+        let flow = self.graph.clone().map(|graph| graph.staffed(agent.opening.clone(), roster));
         Ok(Agent { flow, demands: self.demands.clone(), ..agent })
     }
 
@@ -98,10 +97,8 @@ impl Setup<'_> {
             let own = chosen(&all, role.tools.as_deref(), absent);
             let own = own.map_err(|error| self.locate(error, &["agents", name, "tools"]))?;
             let is_its = |tool: &&ToolSpec| own.contains(&tool.name) && enabled.contains(&tool.name);
-            let tools: Vec<ToolSpec> = all.iter().copied().filter(is_its).cloned().collect();
-            let system = screen.mask(&self.system_prompt(tools.iter(), instructions, &role.system)).into_owned();
             let brief = Brief {
-                opening: Opening { system, tools },
+                opening: self.opening(all.iter().copied().filter(is_its), instructions, &role.system, screen),
                 agent: Some(name.clone()),
                 model: self.own_model(name, role)?.map(|(entry, model)| entry.profile(&model).origin),
                 max_steps: role.max_steps.map(Into::into),

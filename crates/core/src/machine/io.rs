@@ -39,7 +39,7 @@ pub struct Start {
     /// What the front end needs in order to resume it.
     pub launch: Value,
     /// The system prompt and the tools.
-    pub opening: Opening,
+    pub opening: Arc<Opening>,
     /// The task.
     pub task: Said,
 }

@@ -194,6 +194,7 @@ impl Machine {
         self.unfit.retain(|(thread, _), _| *thread != id);
         let step = self.state.steps + 1;
         replies::name_calls(&mut reply, step, &self.state.call_ids);
+        reply.parts.shrink_to_fit();
         let withheld = objection.map(|objection| self.heed(objection));
         self.emit(id, Fact::ReplyReceived { step, reply: Arc::new(reply), withheld, bill });
     }

@@ -1,5 +1,6 @@
 //! Starts threads: a sub-agent for a call, and the nodes of a flow.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Machine;
@@ -12,21 +13,23 @@ const MOST_EMPTY_VISITS: u32 = 100;
 impl Machine {
     pub(super) fn delegate(&mut self, caller: ThreadId, call: &Call, mut brief: Brief) {
         if self.state.thread(caller).depth + 1 >= DEEPEST {
-            brief.opening.tools.retain(|tool| tool.name != call.name);
+            keep_tools(&mut brief, |name| name != call.name);
         }
         self.spawn(caller, Parent::Call { thread: caller, call: call.id.clone() }, brief);
     }
 
     fn spawn(&mut self, owner: ThreadId, parent: Parent, mut brief: Brief) {
-        let rights = &self.state.thread(owner).brief.opening.tools;
-        brief.opening.tools.retain(|tool| rights.iter().any(|right| right.name == tool.name));
+        let rights = self.state.thread(owner).brief.opening.tools.iter().map(|tool| tool.name.as_str());
+        let rights = BTreeSet::from_iter(rights);
+        keep_tools(&mut brief, |name| rights.contains(name));
         let instruction = brief.demands.instruction();
         self.open_thread(Brief { parent: Some(parent), ..brief }, instruction);
     }
 
     pub(super) fn open_thread(&mut self, mut brief: Brief, instruction: Option<String>) {
         if let Some(instruction) = instruction {
-            brief.opening.system = format!("{}\n\n{instruction}", brief.opening.system).trim_start().into();
+            let system = &mut Arc::make_mut(&mut brief.opening).system;
+            *system = format!("{system}\n\n{instruction}").trim_start().into();
         }
         self.emit(ThreadId(self.state.threads.len() as u32), Fact::ThreadStarted(Arc::new(brief)));
     }
@@ -64,5 +67,12 @@ impl Machine {
             self.spawn(ThreadId::ROOT, Parent::Node { node }, brief);
         }
         Ok(())
+    }
+}
+
+/// Threads share an opening until one of them must do without a tool.
+fn keep_tools(brief: &mut Brief, is_kept: impl Fn(&str) -> bool) {
+    if !brief.opening.tools.iter().all(|tool| is_kept(&tool.name)) {
+        Arc::make_mut(&mut brief.opening).tools.retain(|tool| is_kept(&tool.name));
     }
 }

@@ -57,7 +57,7 @@ impl State {
             next_seq: 0,
             nonce: String::new(),
             settings: Arc::default(),
-            threads: Vec::new(),
+            threads: Vec::with_capacity(1),
             budget: Budget::default(),
             open: BTreeSet::new(),
             flow: flow::FlowState::default(),

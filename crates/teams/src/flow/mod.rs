@@ -55,7 +55,7 @@ struct Code {
 #[derive(Debug)]
 struct Staffed {
     graph: Arc<Graph>,
-    usual: Opening,
+    usual: Arc<Opening>,
     roster: Arc<Roster>,
 }
 
@@ -72,7 +72,7 @@ impl Graph {
     }
 
     /// The flow as the core follows it. A node that names no agent opens with `usual`.
-    pub fn staffed(self: Arc<Self>, usual: Opening, roster: Arc<Roster>) -> Arc<dyn Flow> {
+    pub fn staffed(self: Arc<Self>, usual: Arc<Opening>, roster: Arc<Roster>) -> Arc<dyn Flow> {
         Arc::new(Staffed { graph: self, usual, roster })
     }
 

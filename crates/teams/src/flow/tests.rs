@@ -39,7 +39,7 @@ fn compile(text: &str) -> Result<Graph, Error> {
 
 fn visit(graph: Graph, results: Value, after: Option<&str>) -> Result<Option<Visit>, String> {
     let roster = Roster([("reviewer".into(), Brief { agent: Some("reviewer".into()), ..Brief::default() })].into());
-    let flow = Arc::new(graph).staffed(Opening::default(), Arc::new(roster));
+    let flow = Arc::new(graph).staffed(Arc::<Opening>::default(), Arc::new(roster));
     flow.next("The task.", &serde_json::from_value(results).unwrap(), after)
 }
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use detent_core::{Pool, RunId, Status, Summary};
+use detent_core::{Opening, Pool, RunId, Status, Summary};
 use detent_eval::judge::{REMINDER, SYSTEM, Verdict};
 use detent_ports::{Error, Journal};
 use detent_runtime::{Agent, Binding, Cue, Run};
@@ -35,7 +35,8 @@ impl<'a> Judge<'a> {
         let tools = Tools { enabled: Some(Vec::new()), ..Tools::default() };
         session.setup.config = Config { providers, limits, retry, tools, ..Config::default() };
         let agent = session.agent_with(chain.collect(), SystemTime::now()).await?;
-        let agent = Arc::new(Agent { system: SYSTEM.into(), pool: Some(pool), ..agent });
+        let opening = Arc::new(Opening { system: SYSTEM.into(), tools: Vec::new() });
+        let agent = Arc::new(Agent { opening, pool: Some(pool), ..agent });
         Ok(Self(Rc::new(Crew { session, agent })))
     }
 

@@ -204,8 +204,7 @@ fn in_case(case: &Case, error: Error) -> Error {
 /// Refuses expectations that no run could meet here.
 async fn check_expectations(suite: &Suite, session: &Session<'_>, entrant: &Entrant) -> Result<(), Error> {
     let agent = session.agent_with(entrant.chain.clone(), SystemTime::now()).await?;
-    let opening = agent.opening();
-    let offered = || opening.tools.iter().map(|tool| tool.name.as_str());
+    let offered = || agent.opening.tools.iter().map(|tool| tool.name.as_str());
     for case in &suite.cases {
         if let Some(tool) = case.expect.tools.iter().find(|tool| offered().all(|name| name != *tool)) {
             return Err(in_case(case, unknown("tool", tool, offered())));

@@ -53,9 +53,9 @@ fn model(name: &str, rng: &mut Rng) -> ModelProfile {
     }
 }
 
-pub fn opening() -> Opening {
+pub fn opening() -> std::sync::Arc<Opening> {
     let tool = |name: &str| ToolSpec { name: name.into(), description: String::new(), parameters: Value::Null };
-    Opening { system: "Work.".into(), tools: TOOLS.map(tool).into() }
+    Opening { system: "Work.".into(), tools: TOOLS.map(tool).into() }.into()
 }
 
 pub fn brief(task: &str) -> Brief {
