@@ -81,19 +81,20 @@ impl Detent {
 
     /// As `--max-cost`.
     pub fn max_cost(mut self, dollars: f64) -> Self {
-        self.flags.max_cost = self.checked(dollars.try_into());
+        self.flags.run.max_cost = self.checked(dollars.try_into());
         self
     }
 
     /// As `--max-steps`.
     pub fn max_steps(mut self, steps: u32) -> Self {
-        self.flags.max_steps = self.checked(steps.try_into().map_err(|_| Error::new("`max_steps` must be at least 1")));
+        self.flags.run.max_steps =
+            self.checked(steps.try_into().map_err(|_| Error::new("`max_steps` must be at least 1")));
         self
     }
 
     /// As `--max-time`.
     pub fn max_time(mut self, time: Duration) -> Self {
-        self.flags.max_time = Some(Span(time));
+        self.flags.run.max_time = Some(Span(time));
         self
     }
 

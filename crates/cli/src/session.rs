@@ -24,7 +24,7 @@ use crate::terminal::progress::{Output, Progress};
 use crate::terminal::signals::Signals;
 use crate::terminal::{note, prompt};
 
-/// Where the configuration and the workspace are.
+// Where the configuration and the workspace are.
 #[derive(Debug, Clone, Args, Default)]
 pub(crate) struct Place {
     /// A further configuration file, over the user's and the workspace's
@@ -67,12 +67,24 @@ impl Place {
     }
 }
 
-/// The flags of the commands that run an agent.
+// The flags of the commands that run an agent.
 #[derive(Debug, Clone, Args, Default)]
 pub(crate) struct Flags {
     /// The model
     #[arg(short, long, value_name = "PROVIDER/MODEL")]
     pub model: Option<String>,
+    #[command(flatten)]
+    pub run: RunFlags,
+    /// What goes to stdout
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub output: Output,
+    #[command(flatten)]
+    pub place: Place,
+}
+
+// What a run may use, follows and must meet.
+#[derive(Debug, Clone, Args, Default)]
+pub(crate) struct RunFlags {
     /// The most model replies, over the whole run
     #[arg(long, value_name = "N")]
     pub max_steps: Option<NonZeroU32>,
@@ -94,15 +106,10 @@ pub(crate) struct Flags {
     /// A command that must succeed in the sandbox for an answer to count
     #[arg(long, value_name = "COMMAND", value_parser = words)]
     pub verify: Option<String>,
-    /// What goes to stdout
-    #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    pub output: Output,
-    #[command(flatten)]
-    pub place: Place,
 }
 
 /// The flags that a resumed run keeps. They are journaled with it.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Launch {
     config: Option<PathBuf>,
@@ -117,6 +124,7 @@ struct Launch {
 }
 
 /// A configuration with the flags applied, ready for a run.
+#[derive(Clone)]
 pub(crate) struct Session<'a> {
     pub setup: Setup<'a>,
     limits: detent_core::Limits,
@@ -127,7 +135,7 @@ pub(crate) struct Session<'a> {
 
 impl Flags {
     fn limits(&self) -> config::Limits {
-        let Self { max_steps, max_cost, max_time, .. } = *self;
+        let RunFlags { max_steps, max_cost, max_time, .. } = self.run;
         config::Limits { max_steps, max_cost, max_time, ..config::Limits::default() }
     }
 
@@ -142,24 +150,25 @@ impl Flags {
         let launch = Launch {
             config: self.place.named()?,
             no_workspace_config: self.place.no_workspace_config,
-            capped: self.max_cost.or(setup.config.limits.max_cost).is_some(),
+            capped: self.run.max_cost.or(setup.config.limits.max_cost).is_some(),
             model: self.model.clone(),
-            agent: self.agent.clone(),
-            flow: self.flow.as_deref().map(|path| Source::read(path, config::layers::read)).transpose()?.or(flow),
+            agent: self.run.agent.clone(),
+            flow: self.run.flow.as_deref().map(|path| Source::read(path, config::layers::read)).transpose()?.or(flow),
         };
-        let schema = self.output_schema.as_deref().map(|path| detent_teams::parse_schema(&config::layers::read(path)?));
+        let schema =
+            self.run.output_schema.as_deref().map(|path| detent_teams::parse_schema(&config::layers::read(path)?));
         let demands = Demands {
             output_schema: schema
                 .transpose()
                 .map_err(|error| error.within("`--output-schema`"))?
                 .or(demands.output_schema),
-            verify: self.verify.clone().or(demands.verify),
+            verify: self.run.verify.clone().or(demands.verify),
         };
-        let file = self.flow.as_deref().unwrap_or(Path::new("the run's flow"));
+        let file = self.run.flow.as_deref().unwrap_or(Path::new("the run's flow"));
         let plan = Plan::new(&setup, launch.flow.as_ref(), demands).map_err(|error| error.within(file.display()))?;
-        let role = self.agent.as_deref().map(|name| Roster::find(&setup.config.agents, name)).transpose();
+        let role = self.run.agent.as_deref().map(|name| Roster::find(&setup.config.agents, name)).transpose();
         let max_steps =
-            self.max_steps.or(role.map_err(|error| error.within("`--agent`"))?.and_then(|role| role.max_steps));
+            self.run.max_steps.or(role.map_err(|error| error.within("`--agent`"))?.and_then(|role| role.max_steps));
         let limits = config::Limits { max_steps, ..self.limits() };
         let limits = limits.over(setup.config.limits.over(detent_core::Limits::default()));
         Ok(Session { setup, limits, launch, plan, output: self.output })
@@ -168,10 +177,10 @@ impl Flags {
     /// For a run that has a past: it keeps its workspace, flags and limits unless a flag changes them.
     pub fn session_after<'a>(self, app: &'a App, state: &State) -> Result<Session<'a>, Error> {
         let before = Launch::deserialize(state.launch()).unwrap_or_default();
-        if self.agent.is_some() && self.agent != before.agent {
+        if self.run.agent.is_some() && self.run.agent != before.agent {
             return Err(Error::new("`--agent`: a run keeps the agent that it started with").hint("start a new run"));
         }
-        if self.flow.is_some() && before.flow.is_none() {
+        if self.run.flow.is_some() && before.flow.is_none() {
             return Err(Error::new("`--flow`: this run started without a flow").hint("start a new run"));
         }
         let place = Place {
@@ -179,8 +188,10 @@ impl Flags {
             workspace: self.place.workspace.clone().or_else(|| Some(state.workspace().into())),
             no_workspace_config: self.place.no_workspace_config || before.no_workspace_config,
         };
-        let (limits, capped) = (self.limits().over(state.settings().limits), before.capped || self.max_cost.is_some());
-        let flags = Self { place, model: self.model.or(before.model), agent: before.agent, ..self };
+        let (limits, capped) =
+            (self.limits().over(state.settings().limits), before.capped || self.run.max_cost.is_some());
+        let run = RunFlags { agent: before.agent, ..self.run };
+        let flags = Self { place, model: self.model.or(before.model), run, ..self };
         let mut session = flags.session_keeping(app, before.flow, state.settings().demands.clone())?;
         (session.limits, session.launch.capped) = (limits, capped);
         Ok(session)

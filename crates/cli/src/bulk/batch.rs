@@ -124,8 +124,10 @@ impl<'a> Batch<'a> {
             (Status::Failed, _) => self.retry_failed,
             // The total cap may have room again. If no cap has, the run stops before it sends anything.
             (Status::Stopped, Some(Reason::MaxCost)) => true,
-            (Status::Stopped, Some(Reason::MaxSteps)) => flags.max_steps.is_some_and(|most| most.get() > summary.steps),
-            (Status::Stopped, Some(Reason::MaxTime)) => flags.max_time.is_some(),
+            (Status::Stopped, Some(Reason::MaxSteps)) => {
+                flags.run.max_steps.is_some_and(|most| most.get() > summary.steps)
+            }
+            (Status::Stopped, Some(Reason::MaxTime)) => flags.run.max_time.is_some(),
             (Status::Stopped | Status::Answered | Status::Running, _) => false,
         }
     }

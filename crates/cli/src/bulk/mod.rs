@@ -21,7 +21,7 @@ use names::Name;
 
 const USUAL_TOTAL: Micros = Micros(50_000_000);
 
-/// The flags of the commands that make many runs.
+// The flags of the commands that make many runs.
 #[derive(Debug, Clone, Args)]
 pub(crate) struct Bulk {
     /// The most runs at once

@@ -107,8 +107,8 @@ impl<'a> Chat<'a> {
         let kept = past.as_ref().and_then(|run| Allowance::deserialize(run.state().launch().get(ALLOWANCE)?).ok());
         let kept = kept.unwrap_or(Allowance { steps: usual.max_steps, time_ms: usual.max_time_ms });
         let allowance = Allowance {
-            steps: flags.max_steps.map_or(kept.steps, NonZeroU32::get),
-            time_ms: flags.max_time.map_or(kept.time_ms, |span| millis(span.0)),
+            steps: flags.run.max_steps.map_or(kept.steps, NonZeroU32::get),
+            time_ms: flags.run.max_time.map_or(kept.time_ms, |span| millis(span.0)),
         };
         let (name, unstarted) = match run {
             Some(name) => (name, None),
@@ -202,7 +202,8 @@ impl<'a> Chat<'a> {
 
     /// The session is set up anew, since a limit that the user sets is refused for a model with no price.
     async fn set_max_cost(&mut self, amount: &str) -> Result<(), Failure> {
-        let flags = Flags { max_cost: Some(amount.parse::<Dollars>()?), ..self.flags.clone() };
+        let mut flags = self.flags.clone();
+        flags.run.max_cost = Some(amount.parse::<Dollars>()?);
         let past = match self.unstarted {
             Some(_) => None,
             None => Some(Run::acquire(&self.journal, &self.name).await?),

@@ -1,23 +1,20 @@
 //! `detent eval`
 
 use std::fs::{self, File};
-use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use detent_core::{Micros, Status};
 use detent_eval::{CaseScore, ModelScore, Report, starter};
 use detent_ports::Error;
-use detent_ports::settings::Span;
 
 use crate::app::App;
 use crate::bulk::Bulk;
 use crate::bulk::evaluation::{Evaluation, Request};
 use crate::bulk::names::Name;
 use crate::bulk::shift::{Halt, Shift};
-use crate::config::money::Dollars;
 use crate::failure::{Exit, FAILED, exit_code};
-use crate::session::{Flags, Place, words};
+use crate::session::{Flags, Place, RunFlags};
 use crate::terminal::figures::{count, table};
 use crate::terminal::{json, note, say, say_json};
 
@@ -58,27 +55,8 @@ pub(crate) struct Eval {
     report: Vec<(PathBuf, Form)>,
     #[command(flatten)]
     bulk: Bulk,
-    /// The most model replies of each run
-    #[arg(long, value_name = "N")]
-    max_steps: Option<NonZeroU32>,
-    /// The most dollars of each run
-    #[arg(long, value_name = "USD")]
-    max_cost: Option<Dollars>,
-    /// The most time of each run, such as 90s or 2h
-    #[arg(long, value_name = "DURATION")]
-    max_time: Option<Span>,
-    /// Measure one of the configuration's `[agents.NAME]`
-    #[arg(long, value_name = "NAME")]
-    agent: Option<String>,
-    /// Measure a graph of agents, in place of one conversation
-    #[arg(long, value_name = "FILE")]
-    flow: Option<PathBuf>,
-    /// A JSON Schema that each answer must fit
-    #[arg(long, value_name = "FILE")]
-    output_schema: Option<PathBuf>,
-    /// A command that must succeed for an answer to count; unlike a case's `command`, the model sees its output
-    #[arg(long, value_name = "COMMAND", value_parser = words)]
-    verify: Option<String>,
+    #[command(flatten)]
+    run: RunFlags,
     #[command(flatten)]
     place: Place,
 }
@@ -160,18 +138,7 @@ impl Eval {
             None if self.fresh => Name::fresh("fresh"),
             None => Name::of_file(&suite)?,
         };
-        let Self { max_steps, max_cost, max_time, .. } = *self;
-        let flags = Flags {
-            max_steps,
-            max_cost,
-            max_time,
-            agent: self.agent.clone(),
-            flow: self.flow.clone(),
-            output_schema: self.output_schema.clone(),
-            verify: self.verify.clone(),
-            place: self.place.clone(),
-            ..Flags::default()
-        };
+        let flags = Flags { run: self.run.clone(), place: self.place.clone(), ..Flags::default() };
         let entrants = match self.model.is_empty() {
             true => vec![flags],
             false => self.model.iter().map(|model| Flags { model: Some(model.clone()), ..flags.clone() }).collect(),

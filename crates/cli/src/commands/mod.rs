@@ -48,6 +48,7 @@ pub(crate) struct Cli {
     pub quiet: bool,
 }
 
+// Arguments are added last, so a doc comment on an `Args` struct would replace its command's.
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
 pub(crate) enum Command {

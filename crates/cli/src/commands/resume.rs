@@ -23,7 +23,8 @@ pub(crate) struct Resume {
 impl Resume {
     pub async fn execute(self, app: &App) -> Exit {
         let run = session::acquire(app, &self.flags.place, &self.run).await?;
-        let asks_more = self.message.is_some() || self.flags.verify.is_some() || self.flags.output_schema.is_some();
+        let asks_more =
+            self.message.is_some() || self.flags.run.verify.is_some() || self.flags.run.output_schema.is_some();
         if !asks_more && run.state().ending() == Some(&Ending::ANSWERED) {
             Progress::new(self.flags.output, None).finish(&run.state().summary());
             return Ok(SUCCESS);

@@ -101,10 +101,12 @@ impl<'a> Team<'a> {
         };
         let mut members = Vec::new();
         // A flow chooses its own agents.
-        let is_served = |name: &String| flags.flow.is_none() && flags.agent.as_ref().is_none_or(|only| only == name);
+        let is_served =
+            |name: &String| flags.run.flow.is_none() && flags.run.agent.as_ref().is_none_or(|only| only == name);
         for (name, role) in agents.iter().filter(|(name, _)| is_served(name)) {
-            let session = Flags { agent: Some(name.clone()), ..flags.clone() }.session(app)?;
-            members.push((listing(name, &role.description), session));
+            let mut flags = flags.clone();
+            flags.run.agent = Some(name.clone());
+            members.push((listing(name, &role.description), flags.session(app)?));
         }
         if members.is_empty() {
             members.push((listing(DEFAULT_AGENT, ""), plain));

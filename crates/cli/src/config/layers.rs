@@ -37,6 +37,7 @@ pub(crate) enum WorkspaceFile {
 }
 
 /// The merged configuration, before it has types.
+#[derive(Clone)]
 pub(crate) struct Layers {
     merged: config::Value,
     /// The files that counted, the weakest first.

@@ -24,7 +24,7 @@ use provider::Protocol;
 pub(crate) type Table = Map<String, Value>;
 
 /// Detent's configuration.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Clone, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Config {
     /// The model, as `PROVIDER/MODEL`, split at the first slash. Default: that of the first preset whose key is set.
@@ -80,7 +80,7 @@ pub(crate) struct Limits {
     pub max_repeats: Option<NonZeroU32>,
 }
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Clone, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Retry {
     /// Attempts per model and step, the first included. Default: `4`.
@@ -89,7 +89,7 @@ pub(crate) struct Retry {
     pub max_wait: Option<Span>,
 }
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Clone, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Context {
     /// Whether old results give way to stubs. Default: `auto`.
@@ -98,7 +98,7 @@ pub(crate) struct Context {
     pub tool_output_bytes: Option<usize>,
 }
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Clone, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Tools {
     /// Name patterns of the tools to offer. `recall` comes with any tool but `calc`. Default: all.

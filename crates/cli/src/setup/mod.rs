@@ -18,6 +18,7 @@ use crate::config::layers::{Layers, WorkspaceFile};
 use crate::config::{Config, StoreKeys, schema};
 
 /// A checked configuration for one workspace.
+#[derive(Clone)]
 pub(crate) struct Setup<'a> {
     pub app: &'a App,
     pub config: Config,

@@ -14,6 +14,7 @@ use super::models::ProviderEntry;
 use crate::terminal::note;
 
 /// What a run follows, and what its answer must meet.
+#[derive(Clone)]
 pub(crate) struct Plan {
     pub demands: Demands,
     graph: Option<Arc<Graph>>,

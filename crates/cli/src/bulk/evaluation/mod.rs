@@ -40,14 +40,14 @@ pub(crate) struct Evaluation<'a> {
     suite: Suite,
     /// One for each case.
     fixtures: Vec<Arc<Fixture>>,
-    entrants: Vec<Entrant>,
+    entrants: Vec<Entrant<'a>>,
     judge: Option<Judge<'a>>,
     pool: Pool,
 }
 
 /// A model that is measured.
-struct Entrant {
-    flags: Flags,
+struct Entrant<'a> {
+    session: Session<'a>,
     /// The model alone, with no fallback.
     chain: Vec<Binding>,
     label: String,
@@ -71,9 +71,9 @@ fn alone<'a>(app: &'a App, flags: &Flags) -> Result<Session<'a>, Error> {
     Ok(session)
 }
 
-impl Entrant {
-    fn new(app: &App, flags: Flags, capped: bool) -> Result<Self, Error> {
-        let session = alone(app, &flags)?;
+impl<'a> Entrant<'a> {
+    fn new(app: &'a App, flags: &Flags, capped: bool) -> Result<Self, Error> {
+        let session = alone(app, flags)?;
         let (chain, mut config) = (session.chain(capped)?, session.setup.layers.to_json()?);
         let origin = &chain[0].profile.origin;
         let provider = config["providers"][&*origin.provider].clone();
@@ -84,7 +84,7 @@ impl Entrant {
         let launch = ["agent", "flow", "no_workspace_config"].map(|flag| &launch[flag]);
         let mut settings = json!([origin, provider, config, session.limits(), session.plan.demands, launch]);
         settings.sort_all_objects();
-        Ok(Self { label: origin.to_string(), flags, chain, settings })
+        Ok(Self { label: origin.to_string(), session, chain, settings })
     }
 
     /// A hash of all that steers a run of this case. What is read from the journal afterwards is left out, so that
@@ -101,33 +101,30 @@ impl<'a> Evaluation<'a> {
         let suite = Suite::parse(&layers::read(&request.suite)?).map_err(in_suite)?;
         let fixtures = fixtures(app, &suite, request.suite.parent().unwrap_or(Path::new(""))).map_err(in_suite)?;
         let (capped, mut entrants) = (bulk.max_total_cost.is_some(), Vec::<Entrant>::new());
-        for flags in request.entrants {
+        for flags in &request.entrants {
             let entrant = Entrant::new(app, flags, capped)?;
             if entrants.iter().all(|earlier| earlier.label != entrant.label) {
                 entrants.push(entrant);
             }
         }
         let first = &entrants[0];
-        let session = alone(app, &first.flags)?;
-        check_expectations(&suite, &session, first).await.map_err(in_suite)?;
+        let session = &first.session;
+        check_expectations(&suite, first).await.map_err(in_suite)?;
 
         // An evaluation that measures anything else has a total of its own.
         let mut whole = blake3::Hasher::new();
-        for (entrant, (case, fixture)) in
-            entrants.iter().flat_map(|e| suite.cases.iter().zip(&fixtures).map(move |c| (e, c)))
-        {
-            whole.update(entrant.fingerprint(case, fixture).as_bytes());
+        for entrant in &entrants {
+            for (case, fixture) in suite.cases.iter().zip(&fixtures) {
+                whole.update(entrant.fingerprint(case, fixture).as_bytes());
+            }
         }
         let pool = bulk.pool(&request.name.part(&whole.finalize().to_hex()));
         let judge = match suite.cases.iter().any(|case| case.expect.judge.is_some()) {
             true => {
                 let named = request.judge.or(suite.judge_model.clone()).or(session.setup.config.model.clone());
                 let model = named.unwrap_or_else(|| first.label.clone());
-                Some(
-                    Judge::new(app, &first.flags.place, model, capped, pool.clone())
-                        .await
-                        .map_err(|e| e.within("the judge"))?,
-                )
+                let judge = Judge::new(app, &request.entrants[0].place, model, capped, pool.clone()).await;
+                Some(judge.map_err(|error| error.within("the judge"))?)
             }
             false => None,
         };
@@ -202,8 +199,8 @@ fn in_case(case: &Case, error: Error) -> Error {
 }
 
 /// Refuses expectations that no run could meet here.
-async fn check_expectations(suite: &Suite, session: &Session<'_>, entrant: &Entrant) -> Result<(), Error> {
-    let agent = session.agent_with(entrant.chain.clone(), SystemTime::now()).await?;
+async fn check_expectations(suite: &Suite, Entrant { session, chain, .. }: &Entrant<'_>) -> Result<(), Error> {
+    let agent = session.agent_with(chain.clone(), SystemTime::now()).await?;
     let offered = || agent.opening.tools.iter().map(|tool| tool.name.as_str());
     for case in &suite.cases {
         if let Some(tool) = case.expect.tools.iter().find(|tool| offered().all(|name| name != *tool)) {

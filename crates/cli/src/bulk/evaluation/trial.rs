@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use detent_core::text::ends;
 use detent_core::{RunId, Summary, Text, millis};
 use detent_eval::{Case, Fixture, Outcome, Record, Standing, Trial};
-use detent_ports::{Batch, Blob, Command, Error, Exit, Finished};
+use detent_ports::{Batch, Blob, Command, Exit, Finished};
 use detent_runtime::{Cue, Reader, Run};
 
 use super::scratch::Scratch;
@@ -28,7 +28,7 @@ const KEPT_BYTES: usize = 2000;
 
 pub(super) struct Attempt<'e, 'a> {
     evaluation: &'e Evaluation<'a>,
-    entrant: &'e Entrant,
+    entrant: &'e Entrant<'a>,
     case: &'e Case,
     fixture: &'e Arc<Fixture>,
     repeat: u32,
@@ -46,7 +46,7 @@ struct Past {
 }
 
 impl<'e, 'a> Attempt<'e, 'a> {
-    pub fn new(evaluation: &'e Evaluation<'a>, entrant: &'e Entrant, case: usize, repeat: u32) -> Self {
+    pub fn new(evaluation: &'e Evaluation<'a>, entrant: &'e Entrant<'a>, case: usize, repeat: u32) -> Self {
         let (case, fixture) = (&evaluation.suite.cases[case], &evaluation.fixtures[case]);
         let model = Name::hashed(&entrant.chain[0].profile.origin.model, entrant.fingerprint(case, fixture));
         let name = evaluation.name.part(&case.id).part(&model.to_string()).part(&repeat.to_string());
@@ -144,8 +144,7 @@ impl<'e, 'a> Attempt<'e, 'a> {
         }
         // A guardrail's program in a fresh copy is as the user wrote it.
         let started = if keeps_workspace { run.started() } else { SystemTime::now() };
-        let crew =
-            Crew::new(self.session()?, self.entrant.chain.clone(), self.evaluation.pool.clone(), started).await?;
+        let crew = Crew::new(self.session(), self.entrant.chain.clone(), self.evaluation.pool.clone(), started).await?;
         if lane.is_open() {
             lane.drive(Go { crew: Rc::new(crew), run, cue: Cue::saying(task) }, None).await?;
         }
@@ -153,15 +152,15 @@ impl<'e, 'a> Attempt<'e, 'a> {
     }
 
     /// The configuration is that of where the command was given, whatever the fixture holds.
-    fn session(&self) -> Result<Session<'a>, Error> {
-        let mut session = super::alone(self.evaluation.app, &self.entrant.flags)?;
+    fn session(&self) -> Session<'a> {
+        let mut session = self.entrant.session.clone();
         session.setup.host.workspace = self.scratch.path().into();
-        Ok(session)
+        session
     }
 
     /// Runs the expected command in the sandbox and journals its result. `None` if a signal came first.
     async fn run_command(&self, script: &str, lane: &Lane) -> Result<Option<Text>, Failure> {
-        let (journal, session) = (&self.evaluation.journal, self.session()?);
+        let (journal, session) = (&self.evaluation.journal, self.session());
         let mut writer = journal.acquire(&self.run).await?;
         let state = detent_runtime::load(&**journal, &self.run).await?;
         let screen = session.setup.screen(SystemTime::now())?;
