@@ -1,5 +1,7 @@
 //! Which calls run, which ask and which are refused. Rules steer the model; the sandbox is the boundary.
 
+use std::fmt;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -164,17 +166,53 @@ impl Rule {
         &self.tool
     }
 
-    fn leads(&self, words: &[String]) -> bool {
-        let fits = |(pattern, word): (&String, &String)| matches(pattern, word.trim_start_matches(Subject::UNKNOWN));
-        self.words.len() <= words.len() && self.words.iter().zip(words).all(fits)
+    /// The patterns in its parentheses. With none, it covers every call of its tools.
+    pub fn words(&self) -> &[String] {
+        &self.words
+    }
+
+    /// Whether it is about this tool.
+    pub fn names(&self, tool: &str) -> bool {
+        matches(&self.tool, &tool.to_ascii_lowercase())
     }
 
     fn allows(&self, subject: &Subject) -> bool {
-        matches!(subject, Subject::Words { written, .. } if self.leads(written))
+        let Subject::Words { written, .. } = subject else { return false };
+        self.words.len() <= written.len() && self.words.iter().zip(written).all(|(pattern, word)| fits(pattern, word))
     }
 
+    /// Programs take their options in any order, so those of the rule count wherever they stand.
     fn catches(&self, subject: &Subject) -> bool {
-        subject.readings().any(|words| self.leads(words))
+        let has = |words: &[String], option: &String| {
+            words
+                .iter()
+                .any(|word| fits(option, word) || word.split_once('=').is_some_and(|(name, _)| fits(option, name)))
+        };
+        let options = || self.words.iter().skip(1).filter(|pattern| is_option(pattern));
+        subject.readings().any(|words| self.leads_but_for_options(words) && options().all(|option| has(words, option)))
+    }
+
+    /// Whether the words start with the rule's, if the options of both are passed over. So may be a word that follows
+    /// an option, since only the program knows whether that is its value.
+    fn leads_but_for_options(&self, words: &[String]) -> bool {
+        let (Some((program, patterns)), Some(first)) = (self.words.split_first(), words.first()) else { return false };
+        if !fits(program, first) {
+            return false;
+        }
+        let operands = Vec::from_iter(patterns.iter().filter(|pattern| !is_option(pattern)));
+        // For each number of operands, whether the words so far can be read as that many of them.
+        let mut found = Vec::from_iter((0..=operands.len()).map(|count| count == 0));
+        for (before, word) in words.iter().zip(&words[1..]) {
+            if found[operands.len()] {
+                break;
+            }
+            let may_pass = is_option(word) || (is_option(before) && !before.contains('='));
+            for count in (0..=operands.len()).rev() {
+                let is_next = count > 0 && found[count - 1] && fits(operands[count - 1], word);
+                found[count] = is_next || (found[count] && may_pass);
+            }
+        }
+        found[operands.len()]
     }
 
     /// Whether it could catch the part, depending on what is known only when that runs.
@@ -183,8 +221,26 @@ impl Rule {
             let first_misfit = self.words.iter().zip(words).find(|(pattern, word)| !matches(pattern, word));
             first_misfit.is_some_and(|(_, word)| word.starts_with(Subject::UNKNOWN))
         };
-        *subject == Subject::Unparsed || subject.readings().any(fits_until_unknown)
+        let may_gain_options = |words: &Vec<String>| {
+            words.iter().any(|word| word.starts_with(Subject::UNKNOWN)) && self.leads_but_for_options(words)
+        };
+        *subject == Subject::Unparsed
+            || subject.readings().any(|words| fits_until_unknown(words) || may_gain_options(words))
     }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+fn fits(pattern: &str, word: &str) -> bool {
+    matches(pattern, word.trim_start_matches(Subject::UNKNOWN))
+}
+
+fn is_option(word: &str) -> bool {
+    word.trim_start_matches(Subject::UNKNOWN).starts_with('-')
 }
 
 /// Whether `text` fits `pattern`, in which `*` stands for any run of characters.
@@ -203,9 +259,9 @@ pub struct Policy {
     pub mode: Mode,
     /// Calls that run unasked: a tool name pattern, or one with a command's leading words or a host in parentheses.
     pub allow: Vec<Rule>,
-    /// Calls that ask. This beats `allow`.
+    /// Calls that ask. This beats `allow`. The lists of all layers add up.
     pub ask: Vec<Rule>,
-    /// Calls that are refused. This beats `ask`.
+    /// Calls that are refused. This beats `ask`. The lists of all layers add up.
     pub deny: Vec<Rule>,
 }
 
@@ -221,6 +277,13 @@ pub enum Ruling {
 }
 
 impl Policy {
+    /// The same policy with only some of its rules.
+    #[must_use]
+    pub fn keeping(&self, is_kept: impl Fn(&Rule) -> bool) -> Self {
+        let kept = |rules: &[Rule]| rules.iter().filter(|rule| is_kept(rule)).cloned().collect();
+        Self { mode: self.mode, allow: kept(&self.allow), ask: kept(&self.ask), deny: kept(&self.deny) }
+    }
+
     /// Judges a call. `subjects` is asked only when a rule needs them, since it may have to parse a command.
     pub fn judge(&self, tool: &str, risk: &Risk, subjects: impl FnOnce() -> Vec<Subject>) -> Ruling {
         let name = tool.to_ascii_lowercase();
@@ -244,6 +307,9 @@ impl Policy {
         }
         if let Some(rule) = deny.iter().chain(&ask).find(|rule| subjects.iter().any(|part| rule.may_catch(part))) {
             return Ruling::Ask(format!("a part of it cannot be checked against the rule `{}`", rule.text));
+        }
+        if let Some(rule) = deny.iter().chain(&ask).find(|rule| subjects.is_empty() && rule.tool == name) {
+            return Ruling::Ask(format!("this tool's calls have no words to check against the rule `{rule}`"));
         }
         let allowed = allow.iter().any(|rule| rule.words.is_empty())
             || (!subjects.is_empty() && subjects.iter().all(|part| allow.iter().any(|rule| rule.allows(part))));

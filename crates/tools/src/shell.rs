@@ -95,7 +95,8 @@ impl Builtin for Shell {
     }
 
     fn subjects(&self, arguments: Arguments) -> Vec<Subject> {
-        parts::of(&arguments.command)
+        // A comment has no part, which is not to say that rules cannot be checked.
+        Some(parts::of(&arguments.command)).filter(|parts| !parts.is_empty()).unwrap_or_else(|| vec![Subject::Other])
     }
 
     async fn preview(&self, arguments: Arguments, _: &ToolContext) -> Option<String> {

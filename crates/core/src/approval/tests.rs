@@ -65,6 +65,33 @@ fn deny_catches_any_reading_and_asks_only_where_it_could() {
 }
 
 #[test]
+fn deny_finds_options_anywhere_and_allow_does_not() {
+    let rule = ["run_shell(git push --force)"];
+    for (text, want) in [
+        ("git push origin main --force", "deny"),
+        ("git --force=yes push", "deny"),
+        ("git -C sub --no-pager push --force", "deny"),
+        ("git push origin $x", "ask"),
+        ("git push origin", "run"),
+        ("git push --force-with-lease", "run"),
+        ("git stash push --force", "run"),
+        ("git --git-dir=a stash push --force", "run"),
+        ("git -C $x status", "run"),
+        ("echo git push --force", "run"),
+    ] {
+        assert_eq!(judge(&json!({"deny": rule}), &Risk::Confined, &[command(text)]), want, "{text}");
+    }
+    let allowing = json!({"mode": "ask", "allow": rule});
+    assert_eq!(judge(&allowing, &Risk::Confined, &[command("git -c a=b push --force")]), "ask");
+}
+
+#[test]
+fn words_for_a_tool_whose_calls_have_none_ask() {
+    assert_eq!(judge(&json!({"deny": ["run_shell(a)"]}), &Risk::None, &[]), "ask");
+    assert_eq!(judge(&json!({"deny": ["*(a)"]}), &Risk::None, &[]), "run");
+}
+
+#[test]
 fn a_command_is_not_parsed_unless_a_rule_needs_it() {
     let policy = Policy::deserialize(json!({"allow": ["run_shell"], "deny": ["fetch_url(a.test)"]})).unwrap();
     assert_eq!(policy.judge("run_shell", &Risk::Confined, || unreachable!()), Ruling::Run);
