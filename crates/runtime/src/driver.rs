@@ -136,8 +136,8 @@ impl Driver {
                 let tool = tools.find(state, thread, &call.name);
                 async move { bare(Outcome::Reviewed(tools.review(tool, &call, deadline).await)) }.boxed()
             }
-            Action::Ask { call, why } => {
-                async move { bare(Outcome::Decided(tools.ask(call, why, deadline).await)) }.boxed()
+            Action::Ask { call, arguments, why } => {
+                async move { bare(Outcome::Decided(tools.ask(call, &arguments, why, deadline).await)) }.boxed()
             }
             Action::Run { call, arguments, key, reach, step, .. } => {
                 let span = tracing::debug_span!("call", tool = call.name, id = call.id, step);

@@ -3,13 +3,13 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use detent_core::approval::Policy;
+use detent_core::approval::{Intent, Policy, Subject};
 use detent_core::{
-    Call, Fact, Fault, ModelProfile, Opening, Origin, Part, Reason, Reply, RunId, Status, Stop, Summary, Turn,
+    Call, Fact, Fault, ModelProfile, Opening, Origin, Part, Reason, Reply, RunId, Status, Stop, Summary, ToolSpec, Turn,
 };
 use detent_ports::{
     Arguments, BoxFuture, Completion, Conversation, Dispatch, Error, FunctionTool, Journal, Model, Prepared, Provider,
-    ToolContext, Unattended,
+    Tool, ToolContext, ToolOutput, Unattended, async_trait,
 };
 use detent_testkit::fakes::{MemoryJournal, RecordingObserver, Scene};
 
@@ -70,6 +70,11 @@ impl Bench {
             let pay = pay.clone();
             async move { Ok::<_, Error>(pay()) }
         };
+        let policy = Policy { allow: vec!["pay".to_owned().try_into().unwrap()], ..Policy::default() };
+        self.drive_with(Arc::new(FunctionTool::new("pay", "Pays.", pay)), policy).await
+    }
+
+    async fn drive_with(&self, pay: Arc<dyn Tool>, policy: Policy) -> Summary {
         let (provider, scene) = (Arc::new(self.payer.clone()), Scene::default());
         let profile = ModelProfile {
             origin: origin(),
@@ -78,7 +83,6 @@ impl Bench {
             price: None,
             idempotent: false,
         };
-        let pay: Arc<dyn detent_ports::Tool> = Arc::new(FunctionTool::new("pay", "Pays.", pay));
         let agent = Agent {
             models: vec![Binding { profile, request: Default::default(), provider: provider.clone(), plain: provider }],
             other_models: Vec::new(),
@@ -87,7 +91,7 @@ impl Bench {
             own_tools: Vec::new(),
             opening: Arc::new(detent_core::Opening { system: String::new(), tools: vec![pay.spec().clone()] }),
             tools: vec![pay],
-            policy: Policy { allow: vec!["pay".to_owned().try_into().unwrap()], ..Policy::default() },
+            policy,
             screen: scene.context.screen.clone(),
             tool_output_bytes: 1000,
             limits: Default::default(),
@@ -138,4 +142,37 @@ async fn a_tool_that_panics_fails_its_call_and_leaves_its_outcome_unknown() {
     assert!(bench.drive(|| panic!("a bug")).await.answer.unwrap().contains("the tool crashed"));
     let events = bench.observer.events();
     assert!(events.iter().find_map(|event| event.fact.output()).unwrap().1.outcome_unknown);
+}
+
+/// It can say nothing of a call without a panic.
+struct Inscrutable(ToolSpec);
+
+#[async_trait]
+impl Tool for Inscrutable {
+    fn spec(&self) -> &ToolSpec {
+        &self.0
+    }
+
+    async fn review(&self, _: &Arguments, _: &ToolContext) -> Result<Intent, Error> {
+        Ok(Intent::READS)
+    }
+
+    fn subjects(&self, _: &Arguments) -> Vec<Subject> {
+        panic!("a bug")
+    }
+
+    async fn preview(&self, _: &Arguments, _: &ToolContext) -> Option<String> {
+        panic!("a bug")
+    }
+
+    async fn call(&self, _: &Arguments, _: &ToolContext) -> Result<ToolOutput, Error> {
+        Ok(ToolOutput::default())
+    }
+}
+
+#[tokio::test]
+async fn a_call_that_its_tool_panics_in_describing_asks() {
+    let spec = ToolSpec { name: "pay".into(), description: "Pays.".into(), parameters: serde_json::json!({}) };
+    let policy = Policy { deny: vec!["pay(bob)".to_owned().try_into().unwrap()], ..Policy::default() };
+    assert_eq!(Bench::default().drive_with(Arc::new(Inscrutable(spec)), policy).await.reason, Some(Reason::Approval));
 }

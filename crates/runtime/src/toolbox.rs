@@ -1,10 +1,10 @@
 //! What every call goes through, whatever its tool: checks before, a checkpoint around, masking and cutting after.
 
-use std::panic::AssertUnwindSafe;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Instant;
 
-use detent_core::approval::Ruling;
+use detent_core::approval::{Ruling, Subject};
 use detent_core::machine::{Objection, Outcome, Review};
 use detent_core::text::{cut, ends, excerpt};
 use detent_core::{Call, CallOutput, Reach, State, ThreadId, ToolResult};
@@ -68,7 +68,9 @@ impl Toolbox {
         let context = ToolContext { deadline, ..self.context.clone() };
         let intent = shielded(tool.review(&arguments, &context), || Err(Error::new(CRASHED))).await;
         let intent = intent.map_err(|error| refuse(error.to_string()))?;
-        let asks = match self.agent.policy.judge(&call.name, &intent.risk, || tool.subjects(&arguments)) {
+        let subjects =
+            || catch_unwind(AssertUnwindSafe(|| tool.subjects(&arguments))).unwrap_or_else(|_| vec![Subject::Unparsed]);
+        let asks = match self.agent.policy.judge(&call.name, &intent.risk, subjects) {
             Ruling::Run => None,
             Ruling::Ask(why) => Some(why),
             Ruling::Deny(why) => return Err(refuse(format!("This call was not run: {why}."))),
@@ -76,10 +78,10 @@ impl Toolbox {
         Ok(Review::Valid { arguments: Arc::new(arguments), intent, asks })
     }
 
-    pub async fn ask(&self, call: Call, why: String, deadline: Instant) -> Option<Decision> {
-        let (tool, arguments) = (self.tool(&call.name)?, call.parse_arguments().ok()?);
-        let preview = tool.preview(&arguments, &ToolContext { deadline, ..self.context.clone() }).await;
-        let mut preview = preview.unwrap_or_else(|| format!("{:#}", serde_json::Value::Object(arguments)));
+    pub async fn ask(&self, call: Call, arguments: &Arguments, why: String, deadline: Instant) -> Option<Decision> {
+        let (tool, context) = (self.tool(&call.name)?, ToolContext { deadline, ..self.context.clone() });
+        let preview = shielded(async { tool.preview(arguments, &context).await }, || None).await;
+        let mut preview = preview.unwrap_or_else(|| format!("{:#}", serde_json::Value::Object(arguments.clone())));
         self.screener.mask(&mut preview);
         let _turn = self.asking.lock().await;
         self.approver.decide(Question { call, why, preview }).await

@@ -106,7 +106,7 @@ impl Machine {
             if *progress != Progress::Asking(why.clone()) {
                 self.emit(thread, Fact::ApprovalRequested { call: id.clone(), why: why.clone() });
             }
-            return self.effect(thread, Job::Ask(id), Action::Ask { call, why });
+            return self.effect(thread, Job::Ask(id), Action::Ask { call, arguments, why });
         }
 
         if let Some(brief) = intent.delegates {

@@ -138,6 +138,8 @@ pub enum Action {
     Ask {
         /// The call.
         call: Call,
+        /// Its arguments as reviewed, which are those that would run.
+        arguments: Arc<Arguments>,
         /// Why it asks.
         why: String,
     },
