@@ -1,8 +1,9 @@
 //! HTTP clients that are built on first use, and bodies read within a limit.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use reqwest::dns::Resolve;
 use reqwest::{Client, Response, Url, redirect};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -10,13 +11,25 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// One client per scheme, so that `http://` never pays for loading the system's certificates.
 ///
 /// They honour the proxy variables and `SSL_CERT_FILE`. They follow no redirect and repeat no request.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Clients {
+    resolver: Option<Arc<dyn Resolve>>,
     plain: OnceLock<Client>,
     secure: OnceLock<Client>,
 }
 
+impl std::fmt::Debug for Clients {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Clients").finish_non_exhaustive()
+    }
+}
+
 impl Clients {
+    /// Clients that ask `resolver` for addresses, those of a proxy included.
+    pub fn resolving(resolver: Arc<dyn Resolve>) -> Self {
+        Self { resolver: Some(resolver), ..Self::default() }
+    }
+
     /// The client for `url`. It fails if certificates are needed and none can be loaded.
     pub fn get(&self, url: &Url) -> reqwest::Result<&Client> {
         let secure = url.scheme() == "https";
@@ -32,6 +45,7 @@ impl Clients {
             .connect_timeout(CONNECT_TIMEOUT)
             .redirect(redirect::Policy::none())
             .retry(reqwest::retry::never());
+        let builder = self.resolver.clone().into_iter().fold(builder, reqwest::ClientBuilder::dns_resolver);
         let client = if secure || proxy_needs_tls() { builder } else { builder.tls_certs_only([]) }.build()?;
         Ok(slot.get_or_init(|| client))
     }

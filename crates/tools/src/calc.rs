@@ -17,7 +17,8 @@ use detent_ports::{Error, Factory, Tool, ToolContext, ToolOutput, async_trait};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::builtin::{Builtin, NoSettings, Stop, blocking};
+use crate::blocking::{Stop, blocking};
+use crate::builtin::{Builtin, NoSettings};
 
 const LONGEST_EXPRESSION: usize = 10_000;
 const LONGEST_TIME: Duration = Duration::from_secs(3);

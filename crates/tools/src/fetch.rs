@@ -1,13 +1,15 @@
 //! `fetch_url`: a page as readable text. It runs outside the sandbox, so every host must be allowed or approved.
 
+mod addresses;
 mod html;
 #[cfg(test)]
 mod tests;
 
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use detent_core::approval::{Intent, Policy, Risk, Ruling, Subject};
+use detent_core::approval::{Intent, Policy, Risk, Rule, Ruling, Subject};
 use detent_http::reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, LOCATION};
 use detent_http::reqwest::{self, Response, Url};
 use detent_http::{Bounded, Clients, cause_of, read_body};
@@ -17,7 +19,9 @@ use encoding_rs::{Encoding, UTF_8};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::builtin::{Builtin, Stop, blocking};
+use self::addresses::Checked;
+use crate::blocking::{Stop, blocking};
+use crate::builtin::Builtin;
 use crate::text;
 
 const LARGEST_BODY: usize = 5_000_000;
@@ -37,12 +41,16 @@ struct Settings {
 pub fn factory() -> Factory<Vec<Arc<dyn Tool>>> {
     Factory::new("fetch", |Settings { timeout }, host| {
         let timeout = timeout.unwrap_or(Span::seconds(30)).0;
-        Ok(vec![Fetch { clients: Clients::default(), policy: host.policy.clone(), timeout }.offer()])
+        Ok(vec![Fetch::new(host.policy.clone(), timeout).offer()])
     })
 }
 
 struct Fetch {
     clients: Clients,
+    /// These connect only to the addresses in `checked`.
+    wary_clients: Clients,
+    checked: Arc<Checked>,
+    look_up: fn(&str) -> std::io::Result<Vec<IpAddr>>,
     policy: Policy,
     timeout: Duration,
 }
@@ -76,7 +84,7 @@ impl Builtin for Fetch {
         let asked = web_address(None, &arguments.url)?;
         let deadline = context.deadline.min(Instant::now() + self.timeout);
         let late = |_| Error::new(format!("{asked} did not answer in time ({})", Span(self.timeout)));
-        let page = tokio::time::timeout_at(deadline.into(), self.download(&asked)).await.map_err(late)??;
+        let page = tokio::time::timeout_at(deadline.into(), self.download(&asked, deadline)).await.map_err(late)??;
         let screen = context.screen.clone();
         blocking(deadline, move |stop| Ok(page.into_output(&asked, &*screen, stop))).await
     }
@@ -110,11 +118,45 @@ fn header(response: &Response, name: HeaderName) -> Option<String> {
 }
 
 impl Fetch {
-    async fn download(&self, asked: &Url) -> Result<Page, Error> {
+    fn new(policy: Policy, timeout: Duration) -> Self {
+        let checked = Arc::<Checked>::default();
+        let (clients, wary_clients) = (Clients::default(), Clients::resolving(checked.clone()));
+        Self { clients, wary_clients, checked, look_up: addresses::look_up, policy, timeout }
+    }
+
+    /// A name that only a pattern allows is no name that the user has seen. It may lead to an inner address only if
+    /// a rule allows that address too.
+    async fn clients_for(&self, url: &Url, deadline: Instant) -> Result<&Clients, Error> {
+        let runs = |policy: &Policy, url: &Url| {
+            policy.judge(Self::NAME, &risk_of(url), || vec![subject_of(url)]) == Ruling::Run
+        };
+        let rules_whose_host = |is_wanted: fn(&String) -> bool| {
+            self.policy.keeping(|rule: &Rule| rule.words().first().is_some_and(is_wanted))
+        };
+        let is_vouched_for = !runs(&self.policy, url) || runs(&rules_whose_host(|host| !host.contains('*')), url);
+        let Some(name) = url.domain().filter(|name| *name != "localhost" && !is_vouched_for) else {
+            return Ok(&self.clients);
+        };
+        let (look_up, owned) = (self.look_up, name.to_owned());
+        let found = blocking(deadline, move |_| look_up(&owned).map_err(Error::new)).await;
+        for &address in found.iter().flatten().filter(|address| addresses::is_inner(**address)) {
+            let mut direct = url.clone();
+            if direct.set_ip_host(address.to_canonical()).is_err()
+                || !runs(&rules_whose_host(|host| host != "*"), &direct)
+            {
+                let error = Error::new(format!("`{name}` leads to {address}, which is on this machine or its network"));
+                return Err(error.hint(format!("the user can allow `fetch_url({name})`, or that address")));
+            }
+        }
+        self.checked.set(name, found.map_err(|error| error.message));
+        Ok(&self.wary_clients)
+    }
+
+    async fn download(&self, asked: &Url, deadline: Instant) -> Result<Page, Error> {
         let mut url = asked.clone();
         for _ in 0..=MOST_REDIRECTS {
             let failed = |fault: reqwest::Error| Error::new(cause_of(&fault)).within(host_of(&url));
-            let request = self.clients.get(&url).map_err(failed)?.get(url.clone());
+            let request = self.clients_for(&url, deadline).await?.get(&url).map_err(failed)?.get(url.clone());
             let request = request.header(ACCEPT, "text/markdown, text/html;q=0.9, */*;q=0.8");
             let response = request.send().await.map_err(failed)?;
             let status = response.status();

@@ -16,7 +16,8 @@ use std::sync::Arc;
 use detent_core::approval::Subject;
 use detent_ports::{Factory, Tool};
 
-use crate::builtin::{Builtin, NoSettings, Stop};
+use crate::blocking::Stop;
+use crate::builtin::{Builtin, NoSettings};
 
 /// Builds `read_file`, `write_file`, `edit_file`, `list_files` and `search_files`.
 pub fn factory() -> Factory<Vec<Arc<dyn Tool>>> {
@@ -27,7 +28,7 @@ pub fn factory() -> Factory<Vec<Arc<dyn Tool>>> {
             write::WriteFile(root()).offer(),
             edit::EditFile(root()).offer(),
             list::ListFiles(root()).offer(),
-            search::SearchFiles(root()).offer(),
+            search::SearchFiles::new(root(), &host.policy).offer(),
         ])
     })
 }
@@ -38,13 +39,7 @@ struct Root(PathBuf);
 impl Root {
     /// A path as a rule such as `write_file(docs/*)` sees it: from the workspace, with no `.` or `..`.
     fn subjects(&self, path: &str) -> Vec<Subject> {
-        let (given, mut plain) = (self.0.join(path), PathBuf::new());
-        for step in given.components() {
-            match step {
-                Component::ParentDir => drop(plain.pop()),
-                step => plain.push(step),
-            }
-        }
+        let (given, plain) = (self.0.join(path), self.plain(path));
         // A file that is yet to be made lies wherever its nearest folder really is.
         let real = given.ancestors().find_map(|existing| {
             Some(existing.canonicalize().ok()?.iter().chain(given.strip_prefix(existing).ok()?).collect::<PathBuf>())
@@ -53,6 +48,18 @@ impl Root {
         // A link is judged by its name and by its target.
         let target = real.filter(|real| *real != plain && self.0.canonicalize().is_ok_and(|root| root == self.0));
         [plain].iter().chain(&target).map(words).map(Subject::plain).collect()
+    }
+
+    /// The whole path by its spelling, with no `.` or `..`.
+    fn plain(&self, path: &str) -> PathBuf {
+        let mut plain = PathBuf::new();
+        for step in self.0.join(path).components() {
+            match step {
+                Component::ParentDir => drop(plain.pop()),
+                step => plain.push(step),
+            }
+        }
+        plain
     }
 }
 

@@ -1,5 +1,6 @@
 //! Detent's built-in tools. Each public module has a `factory` that builds its tools from `[tools.NAME]`.
 
+mod blocking;
 mod builtin;
 pub mod calc;
 pub mod command;

@@ -6,7 +6,7 @@ use detent_ports::Error;
 use fend_core::{Context, Interrupt, SpanKind};
 
 use super::fraction::Fraction;
-use crate::builtin::Stop;
+use crate::blocking::Stop;
 
 const MOST_DIGITS: usize = 5000;
 /// The largest exact power of an integer, and of a fraction, which is slow to reduce.

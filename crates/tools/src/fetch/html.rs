@@ -3,7 +3,7 @@
 use detent_http::reqwest::Url;
 use html5gum::{StartTag, State, Token, Tokenizer};
 
-use crate::builtin::Stop;
+use crate::blocking::Stop;
 
 const DEEPEST_INDENT: usize = 6;
 const LONGEST_LINK: usize = 500;

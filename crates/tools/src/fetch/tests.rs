@@ -80,6 +80,47 @@ async fn a_redirect_is_followed_only_to_a_host_that_is_approved_or_allowed() {
 }
 
 #[tokio::test]
+async fn a_name_that_only_a_pattern_allows_may_not_lead_inside() {
+    let server = serving(vec![("/", page("arrived", "text/plain"))]).await;
+    let url = format!("http://docs.a.test:{}/", server.address().port());
+    let detour = serving(vec![("/", redirect(&url))]).await;
+    let under = async |allow: &[&str], url: &str| {
+        let fetch = Fetch::new(serde_json::from_value(json!({"allow": allow})).unwrap(), Duration::from_secs(30));
+        fetch_with(Fetch { look_up: |_| Ok(vec![[127, 0, 0, 1].into()]), ..fetch }.offer(), url).await
+    };
+    for rule in ["fetch_url(*.a.test)", &format!("fetch_url(*:{})", server.address().port()), "fetch_url"] {
+        for url in [&url, &detour.uri()] {
+            let refusal = under(&[rule], url).await.unwrap_err();
+            assert!(refusal.contains("leads to 127.0.0.1"), "{rule}: {refusal}");
+        }
+    }
+    assert!(server.received_requests().await.unwrap().is_empty());
+    // No system knows this name, so the connection goes to the address that was checked.
+    assert_eq!(under(&["fetch_url(*.a.test)", "fetch_url(127.*)"], &url).await.unwrap().text, "arrived");
+    assert_eq!(under(&["fetch_url"], &server.uri()).await.unwrap().text, "arrived");
+}
+
+#[tokio::test]
+async fn a_name_that_a_rule_spells_out_or_a_person_approves_may_lead_anywhere() {
+    for allow in [json!(["fetch_url(wiki.test)", "fetch_url"]), json!([])] {
+        let fetch = Fetch::new(serde_json::from_value(json!({"allow": allow})).unwrap(), Duration::ZERO);
+        let fetch = Fetch { look_up: |_| Ok(vec![[127, 0, 0, 1].into()]), ..fetch };
+        let deadline = Instant::now() + Duration::from_secs(30);
+        let clients = fetch.clients_for(&"http://wiki.test".parse().unwrap(), deadline).await.unwrap();
+        assert!(std::ptr::eq(clients, &raw const fetch.clients));
+    }
+}
+
+#[test]
+fn inner_addresses_are_told_from_public_ones() {
+    let is_inner = |text: &str| addresses::is_inner(text.parse().unwrap());
+    let inner = "0.0.0.0 127.8.0.1 10.0.0.1 172.31.0.1 192.168.1.1 169.254.0.1 100.64.0.1 \
+        :: ::1 fd00::1 fe80::1 ::ffff:10.0.0.1 64:ff9b::10.0.0.1";
+    assert!(inner.split(' ').all(is_inner));
+    assert!(!"192.0.2.1 172.32.0.1 100.128.0.1 2001:db8::1 64:ff9b::192.0.2.1".split(' ').any(is_inner));
+}
+
+#[tokio::test]
 async fn redirects_size_and_time_are_limited() {
     assert!(fetch(redirect("/")).await.unwrap_err().contains("more than 10 times"));
     assert!(fetch(redirect("data:,x")).await.unwrap_err().contains("scheme is `data`"));

@@ -11,7 +11,8 @@ use serde::Deserialize;
 
 use super::Root;
 use super::write::{diff, read_whole};
-use crate::builtin::{Builtin, blocking};
+use crate::blocking::blocking;
+use crate::builtin::Builtin;
 use crate::text;
 
 const MOST_MATCHES_NAMED: usize = 8;

@@ -11,7 +11,8 @@ use serde::Deserialize;
 
 use super::Root;
 use super::walk::Walk;
-use crate::builtin::{Builtin, Stop, blocking};
+use crate::blocking::{Stop, blocking};
+use crate::builtin::Builtin;
 use crate::text;
 
 const MOST_FILES: usize = 1000;

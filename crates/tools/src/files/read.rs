@@ -10,7 +10,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Root, Stoppable};
-use crate::builtin::{Builtin, blocking};
+use crate::blocking::blocking;
+use crate::builtin::Builtin;
 use crate::text;
 
 /// A line that fills more than a page is returned up to this size, for the runtime to cut and `recall` to page.

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use detent_core::approval::Subject;
+use detent_core::approval::{Policy, Risk, Rule, Ruling, Subject};
 use detent_ports::{Error, Screen, ToolContext, ToolOutput, async_trait};
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
@@ -16,9 +16,11 @@ use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::read::ReadFile;
 use super::walk::Walk;
-use super::{Root, Stoppable};
-use crate::builtin::{Builtin, Stop, blocking};
+use super::{Root, Stoppable, shown};
+use crate::blocking::{Stop, blocking};
+use crate::builtin::Builtin;
 use crate::text;
 
 const MOST_MATCHES: usize = 200;
@@ -29,7 +31,19 @@ const LONGEST_LINE: usize = 64_000_000;
 const EXCERPT_BYTES: usize = 300;
 const LEAD_BYTES: usize = 80;
 
-pub(super) struct SearchFiles(pub Root);
+pub(super) struct SearchFiles {
+    root: Root,
+    /// The rules that keep files from `read_file`, if there are any. A search must not be a way around them.
+    reading: Option<Policy>,
+}
+
+impl SearchFiles {
+    pub fn new(root: Root, policy: &Policy) -> Self {
+        let has_judged_the_call = |rule: &Rule| rule.words().is_empty() && rule.names(Self::NAME);
+        let reading = policy.keeping(|rule| rule.names(ReadFile::NAME) && !has_judged_the_call(rule));
+        Self { root, reading: Some(reading).filter(|rules| !(rules.ask.is_empty() && rules.deny.is_empty())) }
+    }
+}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -46,7 +60,7 @@ impl Builtin for SearchFiles {
     const DESCRIPTION: &str = "Finds lines that match a regular expression, except in files that git ignores.";
 
     fn subjects(&self, arguments: Arguments) -> Vec<Subject> {
-        self.0.subjects(&arguments.path.unwrap_or_default())
+        self.root.subjects(&arguments.path.unwrap_or_default())
     }
 
     async fn call(
@@ -56,12 +70,13 @@ impl Builtin for SearchFiles {
     ) -> Result<ToolOutput, Error> {
         let (workspace, screen) = (context.workspace.clone(), context.screen.clone());
         let room = text::page_bytes(context.output_bytes);
+        let reading = self.reading.clone().map(|rules| (rules, self.root.plain(path.as_deref().unwrap_or_default())));
         let work = blocking(context.deadline, move |stop| {
             let (matcher, walk) = match (matcher(&pattern), Walk::new(workspace, path.as_deref(), glob.as_deref())) {
                 (Err(one), Err(other)) => return Err(Error::new(format!("{one}; {other}"))),
                 (matcher, walk) => (matcher?, walk?),
             };
-            Ok(Search { walk, screen: &*screen, stop, found: Mutex::default() }.run(&matcher, room))
+            Ok(Search { walk, reading, screen: &*screen, stop, found: Mutex::default() }.run(&matcher, room))
         });
         Ok(work.await?.into())
     }
@@ -84,6 +99,8 @@ fn matcher(pattern: &str) -> Result<RegexMatcher, Error> {
 
 struct Search<'a> {
     walk: Walk,
+    /// The rules for reading, and the start of the walk as the call spelt it.
+    reading: Option<(Policy, PathBuf)>,
     screen: &'a dyn Screen,
     stop: &'a Stop,
     found: Mutex<Found>,
@@ -95,6 +112,8 @@ struct Found {
     lines: BTreeMap<(String, u64), String>,
     /// The first file by name that could not be searched.
     failed: Option<String>,
+    /// How many files the rules kept out. They are never opened, so the number tells nothing of their content.
+    withheld: usize,
 }
 
 impl Search<'_> {
@@ -118,6 +137,10 @@ impl Search<'_> {
     }
 
     fn file(&self, path: &Path, matcher: &RegexMatcher, searcher: &mut Searcher) -> io::Result<()> {
+        if self.is_withheld(path) {
+            crate::lock(&self.found).withheld += 1;
+            return Ok(());
+        }
         if self.comes_too_late(path) {
             return Ok(());
         }
@@ -149,6 +172,14 @@ impl Search<'_> {
             found.pop_last();
         }
         Ok(())
+    }
+
+    /// A file is judged by where it is, and by the name that it has through a link at the start of the walk.
+    fn is_withheld(&self, path: &Path) -> bool {
+        let Some((rules, spelt_start)) = &self.reading else { return false };
+        let spelt: PathBuf = spelt_start.iter().chain(path.strip_prefix(&self.walk.start).unwrap_or(path)).collect();
+        let subjects = [path, &spelt].map(|path| Subject::plain(vec![shown(path, self.walk.workspace.root())]));
+        rules.judge(ReadFile::NAME, &Risk::None, || subjects.into()) != Ruling::Run
     }
 
     fn comes_too_late(&self, path: &Path) -> bool {
@@ -184,6 +215,12 @@ impl Found {
             text::note(&mut report, remark);
         } else if let Some(failure) = &self.failed {
             text::note(&mut report, format_args!("not every file could be searched: {failure}"));
+        }
+        if self.withheld > 0 {
+            text::note(
+                &mut report,
+                format_args!("files left out by the user's rules for read_file: {}", self.withheld),
+            );
         }
         report
     }

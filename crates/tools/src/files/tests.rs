@@ -43,6 +43,23 @@ tool_suite!(edit_suite, sample("edit_file", json!({"path": "a.txt", "old": "two"
 tool_suite!(list_suite, sample("list_files", json!({}), "a.txt"));
 tool_suite!(search_suite, sample("search_files", json!({"pattern": "t.o"}), "a.txt:2:two"));
 
+#[test]
+fn a_search_leaves_out_what_rules_keep_from_reading() {
+    let scene = with_files(&[("a", "word"), ("secrets/b", "word"), ("secrets/c", "other"), ("vault/d", "word")]);
+    symlink("vault", scene.root().join("link")).unwrap();
+    let search = |policy: Value, path: &str| {
+        let host = detent_ports::Host { policy: serde_json::from_value(policy).unwrap(), ..host_of(&scene) };
+        let tool = built(factory(), json!({}), &host, "search_files");
+        output(&scene, &*tool, json!({"pattern": "word", "path": path})).unwrap().text
+    };
+    let rules = json!({"deny": ["read_file(secrets/*)"], "ask": ["*_file(vault/d)"]});
+    assert_eq!(search(rules.clone(), "."), "a:1:word\n[files left out by the user's rules for read_file: 3]");
+    assert!(search(rules, "link/d").starts_with("[no matches]"));
+    assert!(search(json!({"deny": ["read_file(link/*)"]}), "link").starts_with("[no matches]"));
+    assert!(search(json!({"deny": ["read_file"]}), ".").starts_with("[no matches]"));
+    assert_eq!(search(json!({"ask": ["*"]}), "a"), "a:1:word", "this very call was approved");
+}
+
 fn read(content: impl AsRef<[u8]>) -> String {
     call(&holding(content), "read_file", json!({"path": "a.txt"})).unwrap()
 }

@@ -7,7 +7,7 @@ use detent_ports::{Error, Workspace};
 use globset::{GlobBuilder, GlobMatcher};
 use ignore::{DirEntry, WalkBuilder, WalkState};
 
-use crate::builtin::Stop;
+use crate::blocking::Stop;
 
 const LONGEST_GLOB: usize = 1000;
 const LARGEST_IGNORE_FILE: u64 = 1_000_000;

@@ -11,7 +11,8 @@ use serde::Deserialize;
 use similar::TextDiff;
 
 use super::Root;
-use crate::builtin::{Builtin, blocking};
+use crate::blocking::blocking;
+use crate::builtin::Builtin;
 
 const LARGEST_FILE: u64 = 32_000_000;
 /// Past this time the diff is still right, but longer than it need be.
@@ -70,7 +71,7 @@ impl Builtin for WriteFile {
         let write = blocking(context.deadline, move |stop| {
             stop.check().map_err(Error::new)?;
             workspace.write(Path::new(&path), content.as_bytes())?;
-            Ok(format!("Wrote {} bytes to {path}", content.len()))
+            Ok(format!("Wrote {} byte{} to {path}", content.len(), if content.len() == 1 { "" } else { "s" }))
         });
         Ok(write.await?.into())
     }
