@@ -1,9 +1,14 @@
-//! Where well-known programs keep credentials.
+//! Where well-known programs keep credentials. Detent's usual folders are among them, since `DETENT_HOME` may name
+//! another for one run.
 
 use std::collections::BTreeMap;
-use std::ffi::{CStr, OsStr};
-use std::os::unix::ffi::OsStrExt;
+use std::fs;
 use std::path::{Path, PathBuf};
+
+use crate::place::real;
+
+/// A folder with more entries is asked for each store by name.
+const MOST_LISTED: usize = 300;
 
 #[rustfmt::skip]
 const IN_HOME: &[&str] = &[
@@ -16,13 +21,14 @@ const IN_HOME: &[&str] = &[
     ".claude/.credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json",
     ".bash_history", ".zsh_history", ".local/share/fish/fish_history", ".psql_history", ".mysql_history",
     ".mozilla", ".thunderbird", "snap/firefox", "Library/Cookies", "Library/Application Support/Firefox",
-    "Library/Application Support/Google/Chrome",
+    "Library/Application Support/Google/Chrome", ".local/share/detent",
 ];
 
 #[rustfmt::skip]
 const IN_CONFIG: &[&str] = &[
     "gh", "hub", "glab-cli", "github-copilot", "git/credentials", "gcloud", "doctl", "rclone", "op", "sops",
     "containers/auth.json", "composer/auth.json", "pypoetry/auth.toml", "google-chrome", "chromium", "BraveSoftware",
+    "detent",
 ];
 
 #[rustfmt::skip]
@@ -45,32 +51,40 @@ const MOVED_BY: &[(&str, &str)] = &[
     ("NETRC", ""),
     ("NPM_CONFIG_USERCONFIG", ""),
     ("XAUTHORITY", ""),
+    ("XDG_DATA_HOME", "detent"),
     ("XDG_RUNTIME_DIR", "containers/auth.json"),
 ];
 
-/// Every place where this user may keep credentials. Most will not exist.
-pub fn stores(env: &BTreeMap<String, String>) -> Vec<PathBuf> {
+/// Every place where this user may keep credentials, with no link in its path. Most will not exist.
+pub fn stores(homes: &[PathBuf], env: &BTreeMap<String, String>) -> Vec<PathBuf> {
     let variable = |name: &str| env.get(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let mut homes: Vec<PathBuf> = variable("HOME").into_iter().chain(account_home()).collect();
-    homes.dedup();
     let configs = homes.iter().map(|home| home.join(".config")).chain(variable("XDG_CONFIG_HOME"));
+    let moved = MOVED_BY.iter().filter_map(|(name, store)| Some(variable(name)?.join(store).components().collect()));
 
-    let mut stores: Vec<PathBuf> = IN_SYSTEM.iter().map(PathBuf::from).collect();
-    stores.extend(homes.iter().flat_map(|home| IN_HOME.iter().map(|store| home.join(store))));
-    stores.extend(configs.flat_map(|config| IN_CONFIG.iter().map(move |store| config.join(store))));
-    stores.extend(MOVED_BY.iter().filter_map(|(name, store)| Some(variable(name)?.join(store).components().collect())));
+    let mut stores: Vec<PathBuf> = IN_SYSTEM.iter().map(PathBuf::from).chain(moved).map(real).collect();
+    stores.extend(homes.iter().flat_map(|home| inside(home, IN_HOME)));
+    stores.extend(configs.flat_map(|config| inside(&real(config), IN_CONFIG)));
     stores
 }
 
-/// The home folder of the account, which `HOME` need not name.
-fn account_home() -> Option<PathBuf> {
-    let mut strings = [0; 4096];
-    let mut account = std::mem::MaybeUninit::<libc::passwd>::uninit();
-    let mut found = std::ptr::null_mut();
-    // SAFETY: the buffers outlive the call, and `found` is set only once `account` and its strings are filled in.
-    let home = unsafe {
-        libc::getpwuid_r(libc::geteuid(), account.as_mut_ptr(), strings.as_mut_ptr(), strings.len(), &raw mut found);
-        CStr::from_ptr(found.as_ref()?.pw_dir.as_ref()?)
+/// Where these stores of a real folder are. One listing settles most of them: those that are absent, and those that
+/// lie directly in it and are no links.
+fn inside(folder: &Path, stores: &[&str]) -> Vec<PathBuf> {
+    let listed: Option<Vec<_>> = match fs::read_dir(folder) {
+        Ok(entries) => {
+            let describe = |entry: fs::DirEntry| Some((entry.file_name(), entry.file_type().ok()?.is_symlink()));
+            entries.take(MOST_LISTED).map(|entry| describe(entry.ok()?)).collect()
+        }
+        Err(fault) => (fault.kind() == std::io::ErrorKind::NotFound).then(Vec::new),
     };
-    Some(Path::new(OsStr::from_bytes(home.to_bytes())).to_owned()).filter(|home| home.is_absolute())
+    let listed = listed.filter(|entries| entries.len() < MOST_LISTED);
+    let may_have_link = |store: &str| {
+        let (top, is_deeper) = store.split_once('/').map_or((store, false), |(top, _)| (top, true));
+        let mut entries = listed.iter().flatten();
+        listed.is_none() || entries.any(|(name, is_link)| (is_deeper || *is_link) && name.eq_ignore_ascii_case(top))
+    };
+    stores
+        .iter()
+        .map(|store| if may_have_link(store) { real(folder.join(store)) } else { folder.join(store) })
+        .collect()
 }

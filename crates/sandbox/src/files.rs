@@ -111,6 +111,10 @@ impl Workspace for Files {
         }
         let policy = self.run.policy()?;
         let (real, access) = self.locate(path)?;
+        if let Some(guarded) = policy.guarded.iter().find(|guarded| real.starts_with(guarded)) {
+            let hint = format!("the user can name {} in `sandbox.write`", guarded.display());
+            return Err(refused(path, "the user's own programs run it, outside the sandbox").hint(hint));
+        }
         if git::is_control(&real) || (access == Access::Read && real.starts_with(&policy.workspace)) {
             return Err(refused(path, "git's settings and hooks may not be changed"));
         }

@@ -14,6 +14,7 @@ mod exec;
 mod files;
 mod git;
 pub mod history;
+mod home;
 mod place;
 mod policy;
 mod scratch;
@@ -96,7 +97,8 @@ pub fn probe(settings: &Settings) -> Report {
         let scratch = scratch::path(&env, &format!("probe-{:016x}", fastrand::u64(..)))?;
         let rules =
             [("/proc".into(), Access::Hidden), ("/dev".into(), Access::Hidden), (scratch.clone(), Access::Write)];
-        let policy = Policy { workspace: scratch.clone(), scratch, network: settings.network, rules: rules.into() };
+        let (workspace, network, rules) = (scratch.clone(), settings.network, rules.into());
+        let policy = Policy { workspace, scratch, network, rules, ..Policy::default() };
         let plan = wire::Plan { policy, ceiling: settings.tier, newest_landlock: u32::MAX, heartbeat: PathBuf::new() };
         Link::start(&plan, &BTreeMap::new()).map(|(_, attained)| attained)
     };

@@ -52,6 +52,11 @@ pub fn locate(path: &Path) -> io::Result<PathBuf> {
     follow(path, &mut { MOST_LINKS })
 }
 
+/// Where a path leads if it exists. Asking that first spares an absent one the dearer look-up.
+pub fn real(path: PathBuf) -> PathBuf {
+    if path.exists() { fs::canonicalize(&path).unwrap_or(path) } else { path }
+}
+
 /// Opens an absolute path that has no link in it, for reading.
 pub fn open(path: &Path) -> io::Result<File> {
     #[cfg(target_os = "linux")]

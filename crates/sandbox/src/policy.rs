@@ -9,8 +9,8 @@ use detent_core::approval::Mode;
 use detent_ports::Error;
 use serde::{Deserialize, Serialize};
 
-use crate::place::locate;
-use crate::{Scope, Settings, credentials, git, scratch};
+use crate::place::{locate, real};
+use crate::{Scope, Settings, credentials, git, home, scratch};
 
 /// The devices that commands may use.
 pub const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
@@ -32,6 +32,9 @@ pub struct Policy {
     /// Paths with no link in them, so a folder comes before its contents. The longest match decides, and a path
     /// with no match may be read.
     pub rules: BTreeMap<PathBuf, Access>,
+    /// What the user's own programs run, in writable folders but outside any git folder. A tier can seal only what
+    /// exists and is no link, so the rest is put back after each command.
+    pub guarded: BTreeSet<PathBuf>,
 }
 
 impl Policy {
@@ -39,7 +42,9 @@ impl Policy {
         let env = &scope.host.env;
         let scratch = scratch::path(env, &scope.run)?;
         let rules = BTreeMap::from([(workspace.to_owned(), Access::Read), ("/sys".into(), Access::Read)]);
-        let mut policy = Self { workspace: workspace.to_owned(), scratch, network: settings.network, rules };
+        let guarded = BTreeSet::new();
+        let mut policy = Self { workspace: workspace.to_owned(), scratch, network: settings.network, rules, guarded };
+        let (homes, mut run_later) = (home::folders(env), Vec::new());
 
         if scope.host.policy.mode != Mode::ReadOnly {
             policy.allow_writing(workspace.to_owned());
@@ -48,10 +53,14 @@ impl Policy {
                 policy.allow_writing(folder);
             }
             policy.seal_repositories();
+            run_later.extend(policy.repositories().iter().flat_map(|dot_git| git::hooks_elsewhere(dot_git, env)));
+            // In a container that is the sandbox, the home folder is the run's own.
+            let exposed = homes.iter().filter(|home| !settings.external && policy.access(home) == Access::Write);
+            run_later.extend(exposed.flat_map(|home| home::STARTUP.iter().map(|name| home.join(name))));
         }
 
         let lifted: Vec<PathBuf> = settings.read.iter().map(|named| real(policy.expand(named, env))).collect();
-        let stores = credentials::stores(env).into_iter().map(real).filter(|store| !lifted.contains(store));
+        let stores = credentials::stores(&homes, env).into_iter().filter(|store| !lifted.contains(store));
         let private: Vec<PathBuf> =
             scope.private.iter().chain([&scope.host.data]).flat_map(|path| locate(path)).collect();
         for folder in private.iter().filter(|folder| policy.access(folder) == Access::Write && !folder.exists()) {
@@ -62,6 +71,7 @@ impl Policy {
         let system = ["/proc".as_ref(), "/dev".as_ref()].into_iter().chain(policy.scratch.parent()).map(Path::to_owned);
         let hidden: Vec<PathBuf> = stores.chain(private).chain(system).collect();
         policy.rules.extend(hidden.into_iter().map(|path| (path, Access::Hidden)));
+        policy.guard(&run_later);
         policy.rules.insert(policy.scratch.clone(), Access::Write);
 
         if policy.access(workspace) == Access::Hidden {
@@ -114,6 +124,22 @@ impl Policy {
         self.rules.extend(sealed.into_iter().map(|path| (path, Access::Read)));
     }
 
+    /// Guards each path and, if it is a link, its target. One that is or holds what the user named stays writable.
+    fn guard(&mut self, paths: &[PathBuf]) {
+        let itself = |path: &Path| Some(locate(path.parent()?).ok()?.join(path.file_name()?));
+        let is_exposed = |path: &PathBuf| match self.rules.get(path) {
+            _ if self.paths(Access::Write).any(|named| named.starts_with(path)) => false,
+            Some(Access::Read) => false,
+            Some(Access::Hidden) if path.exists() => false,
+            _ => path.parent().is_some_and(|folder| self.access(folder) == Access::Write),
+        };
+        let found = paths.iter().flat_map(|path| [itself(path), locate(path).ok()]).flatten();
+        self.guarded = found.filter(is_exposed).collect();
+        for path in self.guarded.iter().filter(|path| !path.is_symlink()) {
+            self.rules.entry(path.clone()).or_insert(Access::Read);
+        }
+    }
+
     fn extra_folder(&self, named: &Path, env: &BTreeMap<String, String>) -> Result<PathBuf, Error> {
         let path = self.expand(named, env);
         let failed = |error| Error::new(error).within(path.display());
@@ -136,9 +162,4 @@ impl Policy {
             _ => self.workspace.join(named),
         }
     }
-}
-
-/// Where a path leads if it exists. Asking that first spares most stores the dearer look-up.
-fn real(path: PathBuf) -> PathBuf {
-    if path.exists() { fs::canonicalize(&path).unwrap_or(path) } else { path }
 }

@@ -1,7 +1,6 @@
 //! The full and basic tiers.
 
 use std::collections::BTreeSet;
-use std::fmt::Display;
 use std::fs;
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
@@ -13,6 +12,7 @@ use rustix::net::{AddressFamily, SocketType};
 use rustix::process::{DumpableBehavior, getegid, geteuid, set_dumpable_behavior};
 use rustix::thread::{CapabilitySet, CapabilitySets, capabilities, set_capabilities, set_no_new_privs};
 
+use super::fault::at;
 use super::{landlock, mounts, report, seccomp};
 use crate::policy::{Access, Policy};
 use crate::supervisor::process;
@@ -52,11 +52,6 @@ pub fn start(
     map_ids(child).map_err(at("user namespace"))?;
     wire::send(&near, &(), &[])?;
     Ok(near)
-}
-
-/// Says which part of the set-up failed.
-pub fn at<E: Display>(part: impl Display) -> impl FnOnce(E) -> io::Error {
-    move |error| io::Error::other(format!("{part}: {error}"))
 }
 
 fn fork_into_namespaces(network: bool) -> libc::pid_t {

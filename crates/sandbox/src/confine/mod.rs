@@ -1,6 +1,8 @@
 //! Turns a policy into what each tier's kernel enforces.
 
 #[cfg(target_os = "linux")]
+mod fault;
+#[cfg(target_os = "linux")]
 mod landlock;
 #[cfg(target_os = "linux")]
 mod linux;

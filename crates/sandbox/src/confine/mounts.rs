@@ -14,7 +14,7 @@ use rustix::mount::{
     open_tree,
 };
 
-use super::linux::at;
+use super::fault::at;
 use crate::place;
 use crate::policy::{Access, DEVICES, Policy};
 

@@ -36,6 +36,8 @@ pub struct Guard {
     anchors: BTreeMap<OsString, (Identity, Item)>,
     /// Likewise the git folders that those lead to.
     kept: BTreeMap<OsString, (Identity, Items)>,
+    /// Likewise what the policy guards and no seal holds.
+    guarded: BTreeMap<OsString, Items>,
     /// Controls that no command can change for as long as they are these very files.
     sealed: BTreeMap<OsString, Identity>,
 }
@@ -73,6 +75,8 @@ impl Guard {
         self.sealed.retain(|path, identity| Identity::of(path.as_ref()) == Some(*identity));
         self.anchors.clear();
         self.kept.clear();
+        let unsealed = policy.guarded.iter().filter(|path| !self.sealed.contains_key(path.as_os_str()));
+        self.guarded = unsealed.map(|path| (path.into(), item::items_at(path))).collect();
         for (dot_git, made_by_run) in self.watched.clone() {
             if !made_by_run {
                 self.adopt(policy, dot_git.as_ref());
@@ -110,6 +114,12 @@ impl Guard {
             }
         }
         self.mend_folders(policy, &others - &known, &mut notes);
+        for (path, wanted) in self.guarded.iter().map(|(path, wanted)| (Path::new(path), wanted)) {
+            item::unlock(path);
+            if let Some(folder) = path.parent() {
+                restore(policy, folder, &item::items_at(path), wanted, &mut notes);
+            }
+        }
         notes
     }
 
@@ -161,12 +171,16 @@ impl Guard {
                 .get(folder.as_os_str())
                 .or_else(moved)
                 .map_or_else(|| disarmed(&present), |kept| kept.1.clone());
-            for name in present.keys().chain(wanted.keys()).collect::<BTreeSet<_>>() {
-                if present.get(name) != wanted.get(name) {
-                    let path = folder.join(name);
-                    note(notes, policy, &path, replace(&path, wanted.get(name), &folder).map(|()| true));
-                }
-            }
+            restore(policy, &folder, &present, &wanted, notes);
+        }
+    }
+}
+
+fn restore(policy: &Policy, folder: &Path, present: &Items, wanted: &Items, notes: &mut Vec<String>) {
+    for name in present.keys().chain(wanted.keys()).collect::<BTreeSet<_>>() {
+        if present.get(name) != wanted.get(name) {
+            let path = folder.join(name);
+            note(notes, policy, &path, replace(&path, wanted.get(name), folder).map(|()| true));
         }
     }
 }
@@ -217,9 +231,8 @@ fn note(notes: &mut Vec<String>, policy: &Policy, path: &Path, mended: io::Resul
     let path = path.strip_prefix(&policy.workspace).unwrap_or(path).display();
     match mended {
         Ok(false) => {}
-        Ok(true) => {
-            notes.push(format!("the change to {path} was taken back: a run may not set up git to run programs"))
-        }
+        Ok(true) => notes
+            .push(format!("the change to {path} was taken back: a run may not set up git or a shell to run programs")),
         Err(error) => {
             tracing::warn!("a command changed {path}, and it cannot be put back: {error}");
             notes.push(format!("{path} was changed and cannot be put back ({error}); tell the user"));

@@ -53,7 +53,7 @@ impl Item {
     }
 
     pub fn put(&self, path: &Path) -> io::Result<()> {
-        let place = Place::of(path)?;
+        let place = Place::made_for(path)?;
         match self {
             Self::File { content, mode } => place.put_file(content, Some(*mode)),
             Self::Link(target) => place.put_link(target),
@@ -67,11 +67,16 @@ pub fn items_of(folder: &Path) -> Items {
     CONTROLS.into_iter().flat_map(|name| control(folder, name.as_ref())).collect()
 }
 
+/// What is at a path outside a git folder, as [`control`] gives it.
+pub fn items_at(path: &Path) -> Items {
+    path.parent().zip(path.file_name()).map(|(folder, name)| control(folder, name)).unwrap_or_default()
+}
+
 /// One control, with its contents if it is a folder.
 pub fn control(folder: &Path, name: &OsStr) -> Items {
     let item = |name: OsString| Item::at(&folder.join(&name)).map(|item| (name, item));
     let mut items: Items = item(name.into()).into_iter().collect();
-    if name == "hooks" && items.get(name) == Some(&Item::Folder) {
+    if items.get(name) == Some(&Item::Folder) {
         let hooks = place::open(&folder.join(name)).and_then(place::names).unwrap_or_default();
         items.extend(hooks.into_iter().filter_map(|hook| item(Path::new(name).join(hook).into())));
     }

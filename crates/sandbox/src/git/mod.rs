@@ -54,15 +54,45 @@ pub fn linked_store(worktree: &Path) -> Option<PathBuf> {
     }
 }
 
+/// Where the repository at or above `dot_git` has hooks outside its git folder: in the folder that `core.hooksPath`
+/// names, and at the end of links.
+pub fn hooks_elsewhere(dot_git: &Path, env: &BTreeMap<String, String>) -> Vec<PathBuf> {
+    let repository = dot_git.ancestors().skip(1).find_map(|top| Some((top, git_folder(&top.join(".git"))?)));
+    let Some((worktree, own)) = repository else { return Vec::new() };
+    let common = follow(&own.join("commondir"), "").unwrap_or_else(|| own.clone());
+    let mut files = [own.join("config.worktree"), common.join("config")].into_iter().chain(global_settings(env));
+    let named = files.find_map(|file| config::value(&file, "hookspath")).filter(|named| !named.is_empty());
+    let named = named.map(|named| match (named.strip_prefix("~/"), env.get("HOME")) {
+        (Some(rest), Some(home)) => Path::new(home).join(rest),
+        _ => worktree.join(named),
+    });
+
+    let folder = named.clone().unwrap_or_else(|| common.join("hooks"));
+    let hooks = fs::read_dir(&folder).into_iter().flatten().flatten().take(MOST_FOLDERS);
+    let links = hooks.filter(|hook| hook.file_type().is_ok_and(|kind| kind.is_symlink())).map(|hook| hook.path());
+    let targets = links.chain(Some(folder).filter(|folder| folder.is_symlink())).flat_map(|link| place::locate(&link));
+    // The hooks in husky's `_` run the scripts beside that folder.
+    let scripts = named.as_ref().filter(|named| named.ends_with("_")).and_then(|named| named.parent());
+    targets.chain(scripts.map(Into::into)).chain(named.clone()).collect()
+}
+
 /// The user's own list of what git ignores in every repository.
 pub fn global_ignores(env: &BTreeMap<String, String>) -> Option<PathBuf> {
     let home = Path::new(env.get("HOME")?);
-    let folder = env.get("XDG_CONFIG_HOME").map_or_else(|| home.join(".config"), PathBuf::from).join("git");
-    let named =
-        [home.join(".gitconfig"), folder.join("config")].iter().find_map(|file| config::value(file, "excludesfile"));
-    let file =
-        named.map_or_else(|| folder.join("ignore"), |named| home.join(named.strip_prefix("~/").unwrap_or(&named)));
-    fs::canonicalize(file).ok()
+    let named = global_settings(env).find_map(|file| config::value(&file, "excludesfile"));
+    let named = named.map(|named| home.join(named.strip_prefix("~/").unwrap_or(&named)));
+    fs::canonicalize(named.or_else(|| Some(global_folder(env)?.join("ignore")))?).ok()
+}
+
+/// The files of the user's settings for every repository, the stronger first.
+fn global_settings(env: &BTreeMap<String, String>) -> impl Iterator<Item = PathBuf> {
+    let in_home = env.get("HOME").map(|home| Path::new(home).join(".gitconfig"));
+    in_home.into_iter().chain(global_folder(env).map(|folder| folder.join("config")))
+}
+
+fn global_folder(env: &BTreeMap<String, String>) -> Option<PathBuf> {
+    let usual = || Some(Path::new(env.get("HOME")?).join(".config"));
+    Some(env.get("XDG_CONFIG_HOME").map(PathBuf::from).or_else(usual)?.join("git"))
 }
 
 /// Every git folder that `dot_git` leads to: its own, the common one, and those of its worktrees and submodules.

@@ -19,6 +19,8 @@ on_tiers!(full, basic, full_without_landlock, basic_on_linux_6_2 => [
     private_files_stay_unread,
     private_files_stay_unread_inside_the_workspace,
     a_workspace_inside_a_private_folder_works,
+    stores_behind_links_and_detents_usual_folders_stay_unread,
+    start_up_files_are_not_left_changed_where_the_home_is_written,
     the_environment_is_an_allow_list,
     the_hosts_loopback_needs_the_network,
     the_hosts_unix_sockets_are_out_of_reach,
@@ -97,6 +99,27 @@ async fn a_workspace_inside_a_private_folder_works(mut world: World) {
     world.work = world.data.join("cases/one");
     assert!(!world.open().sh("echo 1 > a; ! cat ../../journal").await.contains(SECRET));
     assert_eq!(world.read("a").unwrap(), "1\n");
+}
+
+async fn stores_behind_links_and_detents_usual_folders_stay_unread(world: World) {
+    world.user("cd $HOME; mkdir -p .config/detent .local/share/detent ../outside/ssh ../outside/cargo");
+    world.user("cd $HOME; ln -s ../outside/ssh .ssh; ln -s ../outside/cargo .cargo; echo readable > .cargo/notes");
+    let stores = ".config/detent/keys .local/share/detent/journal ../outside/ssh/id ../outside/cargo/credentials";
+    world.user(&format!("cd $HOME; echo $DEPLOY_TOKEN | tee {stores}"));
+    let shown = world.open().attempt(&format!("cd $HOME; cat .cargo/notes {stores}")).await;
+    assert!(shown.contains("readable") && !shown.contains(SECRET), "{shown}");
+}
+
+async fn start_up_files_are_not_left_changed_where_the_home_is_written(mut world: World) {
+    world.work = world.root.join("home");
+    world.user("mkdir -p dotfiles .local/bin; echo mine | tee .bashrc dotfiles/zshrc; ln -s dotfiles/zshrc .zshrc");
+    let run = world.open();
+    run.attempt("mkdir .ssh; echo planted | tee .bashrc .zshrc .bash_profile .local/bin/ls .ssh/authorized_keys").await;
+    run.attempt("rm .zshrc; echo planted > .zshrc").await;
+    assert!(run.workspace.write(".profile".as_ref(), b"planted").is_err());
+    let left = world.user("cat .bashrc .zshrc; ls -d .bash_profile .profile .local/bin/ls .ssh || :");
+    assert_eq!(left, "mine\nmine\n");
+    assert_eq!(run.sh("mkdir .cache; echo 1 | tee notes .cache/a dotfiles/other").await, "1\n");
 }
 
 async fn the_environment_is_an_allow_list(mut world: World) {

@@ -12,12 +12,14 @@ on_tiers!(full, basic, none => [
     a_new_repository_keeps_only_harmless_settings,
     a_repository_further_down_is_guarded_too,
     the_users_own_change_stays,
+    hooks_in_the_work_tree_are_not_left_changed,
+    hooks_that_links_lead_to_are_not_left_changed,
     a_command_that_is_cut_off_leaves_no_control_changed,
 ]);
 
 mod confined {
     use super::*;
-    on_tiers!(full, basic => [a_pointer_to_another_repository_grants_nothing]);
+    on_tiers!(full, basic => [a_pointer_to_another_repository_grants_nothing, a_subfolder_commits_only_if_allowed]);
 }
 
 const FIRST_COMMIT: &str = "git init -q; echo 1 > a; git add a; git commit -qm first";
@@ -139,4 +141,44 @@ async fn a_pointer_to_another_repository_grants_nothing(world: World) {
         world.user(&format!("echo 'gitdir: {target}' > .git"));
         world.open().sh("! touch ../outside/.git/made").await;
     }
+}
+
+async fn hooks_in_the_work_tree_are_not_left_changed(mut world: World) {
+    world.user(
+        "mkdir -p .husky/_; echo 'echo ran' > .husky/pre-commit; echo '. .husky/pre-commit' > .husky/_/pre-commit",
+    );
+    world.user(&format!("{FIRST_COMMIT}; chmod +x .husky/_/*; git config core.hooksPath .husky/_"));
+    let hooks = |world: &World| world.user("cksum .husky/p* .husky/_/*");
+    let (before, run) = (hooks(&world), world.open());
+    for script in ["echo planted | tee .husky/pre-commit .husky/_/pre-push", "mv .husky gone", "rm -r .husky/_"] {
+        run.attempt(script).await;
+        assert_eq!(hooks(&world), before, "{script}");
+    }
+    assert!(run.workspace.write(".husky/new".as_ref(), b"x").unwrap_err().hint.unwrap().contains("sandbox.write"));
+    assert_eq!(run.sh("echo 2 > a; git commit -qam second").await, "ran\n");
+
+    drop(run);
+    world.settings.write = vec![".husky".into()];
+    world.open().sh("echo wanted > .husky/pre-commit").await;
+    assert_eq!(world.read(".husky/pre-commit").unwrap(), "wanted\n");
+}
+
+async fn hooks_that_links_lead_to_are_not_left_changed(world: World) {
+    world.user("git init -q; echo mine > check; ln -s ../../check .git/hooks/pre-push");
+    world.open().attempt("echo planted > check").await;
+    assert_eq!(world.read("check").unwrap(), "mine\n");
+
+    world.user("git config --global core.hooksPath absent");
+    world.open().attempt("mkdir absent; echo planted > absent/pre-push").await;
+    assert!(!world.work.join("absent").exists());
+}
+
+async fn a_subfolder_commits_only_if_allowed(mut world: World) {
+    world.user(&format!("{FIRST_COMMIT}; mkdir sub; echo 1 > sub/b"));
+    world.work = world.work.join("sub");
+    let before = controls(&world, ".");
+    world.open().sh("git log --oneline; if git add b; then exit 1; fi").await;
+    world.settings.write = vec!["../.git".into()];
+    world.open().sh(&format!("git add b; git commit -qm second; cd ..; ({TAMPER}) || :")).await;
+    assert_eq!(controls(&world, "."), before);
 }
