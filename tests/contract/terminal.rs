@@ -74,3 +74,21 @@ fn an_answer_is_shown_once_and_a_guardrail_is_not_outrun() {
         assert_eq!((screen.matches("Your card").count(), screen.contains("4111")), (1, !guarded), "{screen}");
     }
 }
+
+#[test]
+fn the_question_shows_a_call_as_guardrails_left_it() {
+    let (mut world, mut terminal) = asking([Cue::shell("echo 4111-2222 > card"), done()]);
+    world.set("guardrails", json!([{"on": "tool_call", "pattern": "4111-2222", "action": "mask"}]));
+    let _run = terminal.spawn(world.command("run Tidy."));
+    assert_holds(&terminal.read_until(QUESTION), &["| echo [removed] > card"]);
+}
+
+#[test]
+fn a_secret_of_several_words_is_not_streamed() {
+    let (mut world, mut terminal) = (World::chunked(), Terminal::default());
+    world.write(".env", "DB_PASSWORD='correct horse é battery staple'");
+    let text = format!("It is correct horse é battery staple, SO FAR {}", "it goes on\n".repeat(40));
+    world.set("providers.gw.stream", true).gateway.script([Cue::say(text).stalled()]);
+    let _run = terminal.spawn(world.command("run Tell."));
+    assert_holds(&terminal.read_until("SO FAR"), &["It is [masked:DB_PASSWORD], "]);
+}

@@ -50,6 +50,10 @@ impl Screen for Guard {
         self.masker.mask(text)
     }
 
+    fn may_end_inside_secret(&self, text: &str) -> bool {
+        self.masker.may_end_inside_secret(text)
+    }
+
     fn holds_mask(&self, text: &str) -> bool {
         mask::holds_label(text)
     }

@@ -104,6 +104,14 @@ impl Masker {
         Cow::Owned(masked)
     }
 
+    pub fn may_end_inside_secret(&self, text: &str) -> bool {
+        self.needles.iter().zip(&self.anchors).any(|(needle, anchor)| {
+            let is_near_the_end = |start| text.len() - start <= anchor.len() + LONGEST_GAP + needle.value.len();
+            anchor.char_indices().skip(1).any(|(end, _)| text.ends_with(&anchor[..end]))
+                || (matches!(needle.place, Place::Assignment) && text.rfind(anchor).is_some_and(is_near_the_end))
+        })
+    }
+
     /// The stretches to replace, in order. Secrets that overlap become one stretch, so that no end of either shows.
     fn spans(&self, text: &str) -> Vec<(Range<usize>, &str)> {
         let mut spans: Vec<(Range<usize>, &str)> = Vec::new();

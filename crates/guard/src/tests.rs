@@ -22,6 +22,17 @@ fn guard(env: &[(&str, &str)]) -> Guard {
 }
 
 #[test]
+fn a_text_may_be_parted_only_where_no_secret_is() {
+    let guard = guard(&[("DB_PASSWORD", "pass word é 123456"), ("PIN_KEY", "12 34"), ("DB", "pg://u:é1@host")]);
+    let text = "Use pass word é 123456, PIN_KEY = '12 34' and pg://u:é1@host";
+    assert_eq!(guard.mask(text).matches("[masked:").count(), 3);
+    for (head, tail) in text.char_indices().map(|(at, _)| text.split_at(at)) {
+        assert!(guard.may_end_inside_secret(head) || guard.mask(head) + guard.mask(tail) == guard.mask(text), "{head}");
+    }
+    assert!(!guard.may_end_inside_secret("A pass word is ") && !guard.may_end_inside_secret("pass word é 123456 "));
+}
+
+#[test]
 fn variables_named_like_secrets_are_masked() {
     for name in ["DECLARED", "API_KEY", "GH_TOKEN_2", "PGPASSWORD", "db_pass", "MYSQL_PWD", "SECRET_KEY_BASE", "apiKey"]
     {

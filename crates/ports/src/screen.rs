@@ -17,6 +17,11 @@ pub trait Screen: Send + Sync {
     /// The text with every secret masked.
     fn mask<'a>(&self, text: &'a str) -> Cow<'a, str>;
 
+    /// Whether more text could complete a secret that this one ends in. Streamed text is held back while it could.
+    fn may_end_inside_secret(&self, _text: &str) -> bool {
+        false
+    }
+
     /// Whether the text holds a mask, so that writing it to a file would destroy a secret.
     fn holds_mask(&self, text: &str) -> bool;
 

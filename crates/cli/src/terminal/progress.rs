@@ -26,6 +26,8 @@ pub(crate) struct Progress {
     output: Output,
     live: Option<Live>,
     in_chat: bool,
+    /// The first event to be told of.
+    since: u64,
 }
 
 /// Colour only repeats what the words say.
@@ -60,7 +62,7 @@ struct Live {
 
 #[derive(Default)]
 struct Words {
-    /// A word that may yet turn out to be a secret.
+    /// Words that may yet turn out to be a secret.
     unfinished: String,
     shown: String,
     /// What was shown of the latest reply.
@@ -72,12 +74,22 @@ impl Progress {
     pub fn new(output: Output, screen: Option<Arc<dyn Screen>>) -> Self {
         let on_stdout = output == Output::Text && std::io::stdout().is_terminal();
         let screen = screen.filter(|_| !log::is_quiet() && (on_stdout || std::io::stderr().is_terminal()));
-        Self { output, live: screen.map(|screen| Live { on_stdout, screen, words: Mutex::default() }), in_chat: false }
+        Self {
+            output,
+            live: screen.map(|screen| Live { on_stdout, screen, words: Mutex::default() }),
+            in_chat: false,
+            since: 0,
+        }
     }
 
     /// Leaves out what a chat says in its own way, and partial results, which the person has just watched.
     pub fn in_chat(self) -> Self {
         Self { in_chat: true, ..self }
+    }
+
+    /// Tells nothing of the events before this one, such as those that a fork copies.
+    pub fn since(self, seq: u64) -> Self {
+        Self { since: seq, ..self }
     }
 
     /// Waits for a signal, and then ends the line on which the terminal has echoed `^C`.
@@ -112,7 +124,7 @@ impl Progress {
     fn tone(&self, event: &Event) -> Option<Tone> {
         let is_chat = self.in_chat && event.thread == ThreadId::ROOT;
         match &event.fact {
-            _ if log::is_quiet() => None,
+            _ if log::is_quiet() || event.seq < self.since => None,
             Fact::RunStarted { .. } | Fact::RunResumed { .. } if is_chat => None,
             Fact::ReplyReceived { reply, withheld: None, .. } if is_chat && reply.calls().next().is_none() => None,
             Fact::RequestFailed { .. } | Fact::HoldClosed { .. } => Some(Tone::Trouble),
@@ -146,10 +158,10 @@ impl Observer for Progress {
     fn text(&self, thread: ThreadId, piece: &str) {
         let Some(live) = self.live.as_ref().filter(|_| thread == ThreadId::ROOT) else { return };
         let mut words = live.words();
-        // Secrets are made of visible ASCII, so none spans any other character.
+        // Words are shown whole. A secret can span several.
         let rest = piece.len() - piece.bytes().rev().take_while(u8::is_ascii_graphic).count();
         words.unfinished.push_str(&piece[..rest]);
-        if rest > 0 {
+        if rest > 0 && !live.screen.may_end_inside_secret(&words.unfinished) {
             live.flush(&mut words);
         }
         words.unfinished.push_str(&piece[rest..]);
