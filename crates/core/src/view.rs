@@ -17,7 +17,7 @@ const FRAMING: usize = 64;
 pub struct View {
     turns: Vec<Turn>,
     epoch: u32,
-    /// The turns before this one have been stubbed.
+    /// The turns before this one have been stubbed and have lost their reasoning, so no batch changes them again.
     stubbed: usize,
     /// The turns before this one are older than the recent steps.
     aged: usize,
@@ -67,7 +67,8 @@ impl View {
     }
 
     pub(crate) fn has_reasoning(&self) -> bool {
-        self.turns.iter().any(|turn| matches!(turn, Turn::Step { reply, .. } if reply.parts.iter().any(is_reasoning)))
+        let reasons = |turn: &Turn| matches!(turn, Turn::Step { reply, .. } if reply.parts.iter().any(is_reasoning));
+        self.turns[self.stubbed..].iter().any(reasons)
     }
 
     pub(crate) fn push(&mut self, turn: Turn) {
@@ -89,7 +90,7 @@ impl View {
     /// Applies a batch, and returns a bound on the encoded bytes that left the view.
     pub(crate) fn trim(&mut self, trim: Trim) -> u64 {
         let mut removed = 0;
-        for (position, turn) in self.turns.iter_mut().enumerate() {
+        for (position, turn) in self.turns.iter_mut().enumerate().skip(self.stubbed) {
             let Turn::Step { reply, results } = turn else { continue };
             for (call, result) in reply.calls().zip(results) {
                 let shorter = match trim.clip_bytes {
@@ -103,7 +104,8 @@ impl View {
             removed += drop_reasoning(reply);
         }
         self.stubbed = self.stubbed.max(trim.turns.min(self.turns.len()));
-        self.begin_epoch();
+        self.stale = self.turns[..self.aged].iter().skip(self.stubbed).map(saving).sum();
+        (self.epoch, self.carried, self.age) = (self.epoch + 1, 0, 0);
         removed
     }
 
@@ -114,14 +116,14 @@ impl View {
         self.turns.push(Turn::Notice(format!("A summary of your work so far:\n{summary}").into()));
         self.stubbed = self.turns.len() + self.stubbed.saturating_sub(covered);
         self.turns.extend(later);
+        self.recount();
         self.trim(Trim { turns: 0, clip_bytes: None });
     }
 
-    fn begin_epoch(&mut self) {
+    fn recount(&mut self) {
         let turns = std::mem::take(&mut self.turns);
-        *self = Self { epoch: self.epoch + 1, stubbed: self.stubbed, ..Self::default() };
+        *self = Self { epoch: self.epoch, stubbed: self.stubbed, ..Self::default() };
         turns.into_iter().for_each(|turn| self.push(turn));
-        (self.carried, self.age) = (0, 0);
     }
 }
 
@@ -181,4 +183,55 @@ pub(crate) fn weight(turn: &Turn) -> u64 {
         }
     };
     (content + FRAMING) as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::tests::reply;
+
+    fn step(result_bytes: usize, reasons: bool) -> Turn {
+        let reasoning = reasons.then(|| Part::Reasoning { json: "{}".into() });
+        let call =
+            Call { id: "c".repeat(40), name: "🙂".repeat(50), arguments: "🙂".repeat(50), ..Call::default() };
+        let results = vec![ToolResult { text: "x".repeat(result_bytes).into(), is_error: false }];
+        Turn::Step { reply: reply(reasoning.into_iter().chain([Part::Call(call)]).collect()).into(), results }
+    }
+
+    /// A batch that goes over every turn, and then counts all of them again.
+    fn trimmed_from_the_start(view: &View, trim: Trim) -> (View, u64) {
+        let mut whole = View { stubbed: 0, ..view.clone() };
+        let removed = whole.trim(trim);
+        whole.stubbed = whole.stubbed.max(view.stubbed);
+        whole.recount();
+        (View { carried: 0, age: 0, ..whole }, removed)
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_batch_need_not_look_before_the_last_one(
+            changes in prop::collection::vec((0..24, 0..3000usize, any::<bool>()), 0..120),
+        ) {
+            let mut view = View::default();
+            for (kind, number, flag) in changes {
+                let place = number % (view.turns.len() + 2);
+                match kind {
+                    0 => view.summarise(place, "So far."),
+                    1..4 => {
+                        let trim = Trim { turns: place, clip_bytes: flag.then_some(1000) };
+                        let (expected, removed) = trimmed_from_the_start(&view, trim);
+                        prop_assert_eq!(view.trim(trim), removed);
+                        prop_assert_eq!(&view, &expected);
+                    }
+                    4..6 => view.push(Turn::User("Go on.".into())),
+                    _ => view.push(step(number, flag)),
+                }
+                prop_assert_eq!(view.has_reasoning(), View { stubbed: 0, ..view.clone() }.has_reasoning());
+            }
+        }
+    }
 }
