@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use detent_core::schema_faults;
+use detent_core::Schema;
 use detent_tests::Process;
 use detent_tests::manual::{anchors, examples, links, pages, root};
 
@@ -62,7 +62,7 @@ fn every_configuration_is_accepted() {
         let outcome = world.detent("config --config example.toml");
         let refusal = (!outcome.status.success()).then_some(outcome.stderr);
         // `config` builds no adapter, so the schema checks the types of their settings.
-        let fault = refusal.or(schema_faults(&schema, &table).unwrap());
+        let fault = refusal.or(Schema::new(schema.clone()).faults(&table).unwrap());
         faults.extend(fault.map(|fault| format!("{}: {fault}", page.display())));
         checked += 1;
     }

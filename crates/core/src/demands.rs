@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-const MOST_FAULTS: usize = 20;
+use crate::Schema;
 
 /// Checks on a final answer. One that fails them goes back to the model with the reason.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -41,7 +41,7 @@ impl Demands {
     pub(crate) fn objection(&self, answer: &str) -> Option<String> {
         let schema = self.output_schema.as_ref()?;
         let fault = match parse(answer) {
-            Ok(output) => schema_faults(schema, &output).unwrap_or_else(Some)?,
+            Ok(output) => Schema::new(schema.clone()).faults(&output).unwrap_or_else(Some)?,
             Err(fault) => format!("it is not JSON: {fault}"),
         };
         Some(format!("Your answer was not accepted: {fault}. Answer again with JSON alone that fits the schema."))
@@ -57,18 +57,6 @@ fn parse(answer: &str) -> Result<Value, serde_json::Error> {
         Some((language, json)) if language.trim().chars().all(char::is_alphanumeric) => json,
         _ => inner.trim_start_matches("json"),
     }))
-}
-
-/// Each way in which a value breaks a JSON Schema, by its place and without the value itself; `None` if it fits.
-/// The error says why the schema cannot be used.
-pub fn schema_faults(schema: &Value, value: &Value) -> Result<Option<String>, String> {
-    let validator = jsonschema::validator_for(schema).map_err(|fault| format!("the schema is invalid: {fault}"))?;
-    let describe = |fault: jsonschema::ValidationError| match fault.instance_path().as_str().strip_prefix('/') {
-        Some(place) => format!("`{place}`: {}", fault.masked()),
-        None => fault.masked().to_string(),
-    };
-    let faults: Vec<String> = validator.iter_errors(value).take(MOST_FAULTS).map(describe).collect();
-    Ok((!faults.is_empty()).then(|| faults.join("; ")))
 }
 
 #[cfg(test)]

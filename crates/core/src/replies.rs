@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Part, Reply, Stop};
+use crate::{Part, Reply, Stop, names};
 
 /// OpenAI's limit, the strictest known.
 const LONGEST_ID: usize = 40;
@@ -44,8 +44,7 @@ pub(crate) fn name_calls(reply: &mut Reply, step: u32, taken: &BTreeSet<String>)
     for part in &mut reply.parts {
         let Part::Call(call) = part else { continue };
         let is_free = |id: &String| !taken.contains(id) && !named.contains(id);
-        let is_plain = call.id.len() <= LONGEST_ID
-            && call.id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+        let is_plain = call.id.len() <= LONGEST_ID && call.id.chars().all(names::is_plain_letter);
         call.vendor_id = (!is_plain).then(|| call.id.clone());
         if !is_plain {
             call.id.clear();

@@ -1,5 +1,6 @@
 //! A tool's arguments: their schema, and errors that name every faulty one.
 
+use detent_core::Schema;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
@@ -35,23 +36,18 @@ pub fn parse_arguments<'a, T: Deserialize<'a> + JsonSchema>(arguments: &'a Argum
     T::deserialize(arguments).map_err(|first| {
         let mut given = arguments.clone();
         given.retain(|_, value| !value.is_null());
-        schema_faults(&parameters_of::<T>(), &Value::Object(given))
+        schema_faults(&Schema::new(parameters_of::<T>()), &Value::Object(given))
             .err()
             .unwrap_or_else(|| Error::new(format!("invalid arguments: {first}")))
     })
 }
 
 /// Checks a value against a JSON Schema. The error names each fault by its place and does not repeat the value.
-pub fn schema_faults(schema: &Value, value: &Value) -> Result<(), Error> {
-    match detent_core::schema_faults(schema, value).map_err(Error::new)? {
+pub fn schema_faults(schema: &Schema, value: &Value) -> Result<(), Error> {
+    match schema.faults(value).map_err(Error::new)? {
         Some(faults) => Err(Error::new(format!("invalid arguments: {faults}"))),
         None => Ok(()),
     }
-}
-
-/// Checks that a JSON Schema can be used, so that a faulty one is refused before a run starts.
-pub fn check_schema(schema: &Value) -> Result<(), Error> {
-    detent_core::schema_faults(schema, &Value::Null).map(drop).map_err(Error::new)
 }
 
 #[cfg(test)]

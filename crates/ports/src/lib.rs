@@ -16,7 +16,7 @@ pub mod settings;
 mod tool;
 mod workspace;
 
-pub use arguments::{check_schema, parameters_of, parse_arguments, schema_faults};
+pub use arguments::{parameters_of, parse_arguments, schema_faults};
 pub use async_trait::async_trait;
 pub use detent_core::machine::{Arguments, Decision};
 pub use error::Error;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use detent_core::approval::{Intent, Risk};
 use detent_core::text::excerpt;
-use detent_core::{Demands, ToolSpec};
-use detent_ports::{Arguments, Error, Exec, Tool, ToolContext, ToolOutput, async_trait, check_schema};
+use detent_core::{Demands, Schema, ToolSpec};
+use detent_ports::{Arguments, Error, Exec, Tool, ToolContext, ToolOutput, async_trait};
 use serde_json::Value;
 
 /// Every request holds the schema.
@@ -27,7 +27,7 @@ pub fn parse_schema(text: &str) -> Result<Value, Error> {
         let hint = r#"write one like {"type": "object", "properties": {"ok": {"type": "boolean"}}}"#;
         return Err(Error::new("it is no JSON Schema").hint(hint));
     }
-    check_schema(&schema).map(|()| schema)
+    Schema::new(schema.clone()).check().map(|()| schema).map_err(Error::new)
 }
 
 /// The tool that the core calls to verify an answer. It is the shell tool, with its failure put in words for the model.

@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
-use detent_core::Brief;
+use detent_core::{Brief, names};
 use detent_ports::Error;
 use detent_ports::settings::{BadSetting, unknown};
 use schemars::JsonSchema;
 use serde::Deserialize;
-
-const LONGEST_NAME: usize = 64;
 
 /// The `[agents.NAME]` tables.
 pub type Agents = BTreeMap<String, Role>;
@@ -32,12 +30,8 @@ pub struct Role {
 
 /// Refuses a name that could not also be a tool's, which it is when the agents are served over MCP.
 pub fn check_agents(agents: &Agents) -> Result<(), BadSetting> {
-    let is_plain = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
-    let Some(name) = agents.keys().find(|name| !is_plain(name) || !(1..=LONGEST_NAME).contains(&name.len())) else {
-        return Ok(());
-    };
-    let hint = format!("use up to {LONGEST_NAME} of a-z, A-Z, 0-9, `_` and `-`");
-    Err(BadSetting::from(Error::new("an agent cannot have this name").hint(hint)).under(&[name]))
+    let Some(name) = agents.keys().find(|name| !names::is_plain(name)) else { return Ok(()) };
+    Err(BadSetting::from(Error::new("an agent cannot have this name").hint(names::HINT)).under(&[name]))
 }
 
 /// The brief of each named agent, without a task.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use detent_core::approval::{Intent, Risk};
-use detent_core::{Reach, ToolSpec};
+use detent_core::{Reach, Schema, ToolSpec};
 use detent_ports::settings::Span;
 use detent_ports::{
     Arguments, Captured, Command, Error, Exit, Factory, Finished, Host, Tool, ToolContext, ToolOutput, Watch,
@@ -57,6 +57,7 @@ pub fn factory() -> Factory<Vec<Arc<dyn Tool>>> {
 
 struct Program {
     spec: ToolSpec,
+    schema: Schema,
     argv: Vec<String>,
     /// A variable that is not set matters only if the tool is enabled.
     env: Result<Vec<(String, String)>, Error>,
@@ -79,8 +80,12 @@ impl Program {
             Some(value) => Ok((variable, value.clone())),
             None => Err(Error::new(format!("`{variable}` is not set")).hint("set it, or take it out of `env`")),
         };
+        let parameters = object_schema(parameters)?;
+        let schema = Schema::new(parameters.clone());
+        schema.check().map_err(|why| Error::new(why).within("`parameters`"))?;
         Ok(Self {
-            spec: ToolSpec { name: name.into(), description, parameters: object_schema(parameters)? },
+            spec: ToolSpec { name: name.into(), description, parameters },
+            schema,
             env: env.into_iter().map(value_of).collect(),
             confined: sandbox.unwrap_or(true),
             read_only,
@@ -92,7 +97,7 @@ impl Program {
 
     fn checked(&self, arguments: &Arguments) -> Result<Value, Error> {
         let arguments = Value::Object(arguments.clone());
-        schema_faults(&self.spec.parameters, &arguments).map(|()| arguments)
+        schema_faults(&self.schema, &arguments).map(|()| arguments)
     }
 }
 
@@ -101,9 +106,7 @@ fn object_schema(mut schema: Map<String, Value>) -> Result<Value, Error> {
         return Err(Error::new("`parameters` must describe an object").hint("set its `type` to \"object\""));
     }
     schema.entry("properties").or_insert(Map::new().into());
-    let schema = Value::Object(schema);
-    detent_ports::check_schema(&schema).map_err(|error| error.within("`parameters`"))?;
-    Ok(schema)
+    Ok(schema.into())
 }
 
 #[async_trait]

@@ -1,12 +1,12 @@
 //! A server's tool behind the `Tool` port.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use detent_core::approval::{Intent, Risk};
-use detent_core::{Reach, ToolSpec};
-use detent_ports::{Arguments, Error, Tool, ToolContext, ToolOutput, async_trait, check_schema, schema_faults};
+use detent_core::{Reach, Schema, ToolSpec};
+use detent_ports::{Arguments, Error, Tool, ToolContext, ToolOutput, async_trait, schema_faults};
 use rmcp::model::CallToolRequestParams;
 use serde_json::{Map, Value};
 
@@ -25,8 +25,8 @@ pub(super) struct ServerTool {
     spec: ToolSpec,
     /// The server's name for it.
     name: String,
-    /// The server's schema, and whether it can be used. That is found out at the first call.
-    schema: (Value, OnceLock<bool>),
+    /// The server's schema. Whether it can be used is found out at the first call.
+    schema: Schema,
     renamed: Vec<(String, String)>,
     reads: bool,
     /// The calls whose review said that they would start a changed program, by their run's start and their arguments.
@@ -43,7 +43,7 @@ impl ServerTool {
         description.truncate(description.floor_char_boundary(LONGEST_DESCRIPTION));
         description.extend(remark.map(|remark| format!("\n{remark}")));
         let spec = ToolSpec { name: offered_as, description, parameters };
-        Ok(Self { server, spec, name, schema: (schema, OnceLock::new()), renamed, reads, asked: Mutex::default() })
+        Ok(Self { server, spec, name, schema: Schema::new(schema), renamed, reads, asked: Mutex::default() })
     }
 
     /// The arguments as the server wants them, if its own schema allows them.
@@ -52,10 +52,9 @@ impl ServerTool {
         for (new, old) in &self.renamed {
             arguments.remove(new).map(|value| arguments.insert(old.clone(), value));
         }
-        let (schema, is_usable) = &self.schema;
-        let faults = |arguments: &Arguments| schema_faults(schema, &Value::Object(arguments.clone()));
+        let faults = |arguments: &Arguments| schema_faults(&self.schema, &Value::Object(arguments.clone()));
         // With a schema that cannot be compiled, the server is the only judge.
-        if *is_usable.get_or_init(|| check_schema(schema).is_ok()) && faults(&arguments).is_err() {
+        if self.schema.check().is_ok() && faults(&arguments).is_err() {
             // Some models write null for each argument that they mean to leave out.
             arguments.retain(|_, value| !value.is_null());
             faults(&arguments)?;

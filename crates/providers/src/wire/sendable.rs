@@ -2,14 +2,12 @@
 
 use std::borrow::Cow;
 
-use detent_core::{Call, Origin, Part, Reply, Stop, ToolResult};
+use detent_core::{Call, Origin, Part, Reply, Stop, ToolResult, names};
 
 use super::is_blank;
 
 /// Said for the user where a reply would otherwise come first, come last or follow another reply.
 pub(crate) const CONTINUE: &str = "Continue.";
-
-const LONGEST_NAME: usize = 64;
 
 /// A step that has something to say.
 pub(crate) struct Sendable<'a> {
@@ -89,10 +87,8 @@ impl<'a> SentCall<'a> {
 
 /// A model can make up any name, but no API takes any name back.
 fn plain_name(name: &str) -> Cow<'_, str> {
-    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || letter == '_' || letter == '-';
-    if (1..=LONGEST_NAME).contains(&name.len()) && name.chars().all(is_plain) {
-        return name.into();
+    match names::is_plain(name) {
+        true => name.into(),
+        false => std::iter::once('_').chain(names::respelt(name)).take(names::LONGEST).collect(),
     }
-    let respelt = name.chars().map(|letter| if is_plain(letter) { letter } else { '_' });
-    std::iter::once('_').chain(respelt).take(LONGEST_NAME).collect()
 }

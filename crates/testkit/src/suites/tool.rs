@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use detent_core::Reach;
+use detent_core::{Reach, Schema};
 use detent_ports::{Arguments, Tool, schema_faults};
 use serde_json::{Value, json};
 
@@ -77,7 +77,7 @@ pub async fn its_spec_suits_every_provider(sample: Sample) {
     assert_eq!(judge_tool(&spec.name, &spec.parameters), Ok(()));
     assert!(!spec.description.trim().is_empty(), "a model needs a description");
     assert!(!spec.parameters.to_string().contains(r#""$ref""#), "some providers refuse `$ref`");
-    assert_eq!(schema_faults(&spec.parameters, &sample.arguments.into()), Ok(()));
+    assert_eq!(schema_faults(&Schema::new(spec.parameters.clone()), &sample.arguments.into()), Ok(()));
 }
 
 /// The sample passes review and gives the expected text.
