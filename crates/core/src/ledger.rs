@@ -1,5 +1,8 @@
 //! What the core asks of the accounts that runs share. A journal keeps them without reading any event.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use crate::{Day, Micros, Origin, Pool, Usage};
 
 /// A request to set money aside before spending it. It stands, across crashes, until it is settled.
@@ -38,11 +41,12 @@ pub struct Charge {
 }
 
 /// A shared cap.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Cap {
-    /// [`Hold::daily_cost`].
+    /// The cap on a day's costs.
     Daily,
-    /// [`Hold::pool`].
+    /// The total of a batch, an evaluation or a server.
     Pool,
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cost, Micros, RunId, Timestamp, Usage};
+use crate::{Cap, Cost, Micros, RunId, Timestamp, Usage};
 
 /// The state of a run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -98,15 +98,18 @@ pub struct Ending {
     pub reason: Option<Reason>,
     /// The provider's message, the waiting call, or the limit that was met.
     pub detail: Option<String>,
+    /// The shared cap that ended it, if one did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cap: Option<Cap>,
 }
 
 impl Ending {
     /// With a final answer.
-    pub const ANSWERED: Self = Self { status: Status::Answered, reason: None, detail: None };
+    pub const ANSWERED: Self = Self { status: Status::Answered, reason: None, detail: None, cap: None };
 
     /// Without one.
     pub fn because(reason: Reason, detail: impl Into<String>) -> Self {
-        Self { status: reason.status(), reason: Some(reason), detail: Some(detail.into()) }
+        Self { status: reason.status(), reason: Some(reason), detail: Some(detail.into()), cap: None }
     }
 }
 
@@ -124,6 +127,9 @@ pub struct Summary {
     pub reason: Option<Reason>,
     /// The provider's message, the waiting call, or the limit that was met.
     pub detail: Option<String>,
+    /// The shared cap that ended it, if one did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cap: Option<Cap>,
     /// The final answer or, without one, the model's latest text and what was done. Null until the run ends.
     pub answer: Option<String>,
     /// The answer's JSON, where a schema was demanded.
@@ -151,6 +157,11 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// `false` for a new run that ended before anything was journaled: there is nothing to resume.
+    pub fn has_begun(&self) -> bool {
+        self.started_at != Timestamp::default()
+    }
+
     /// What it cost, if that is known.
     pub fn cost_micros(&self) -> Option<Micros> {
         self.cost.cost_micros

@@ -53,7 +53,8 @@ impl Machine {
     pub(super) fn room(&self) -> (Micros, impl Fn(Option<Micros>) -> Ending + use<>) {
         let settings = &self.state.settings;
         let own = self.state.budget.room(settings.limits.max_cost);
-        let (room, reason, name, limit) = match self.squeeze.map(|squeeze| squeeze.shortfall).filter(|s| s.room < own) {
+        let shortfall = self.squeeze.map(|squeeze| squeeze.shortfall).filter(|shortfall| shortfall.room < own);
+        let (room, reason, name, limit) = match shortfall {
             Some(Shortfall { cap: Cap::Daily, room }) => (room, Reason::Quota, "daily cap", settings.daily_cost),
             Some(Shortfall { cap: Cap::Pool, room }) => {
                 (room, Reason::MaxCost, "shared cap", settings.pool.as_ref().map(|pool| pool.limit))
@@ -62,7 +63,8 @@ impl Machine {
         };
         let ending = move |needed: Option<Micros>| {
             let needed = needed.map(|needed| format!(", and the next request may cost {needed}")).unwrap_or_default();
-            Ending::because(reason, format!("{room} is left of the {name} of {}{needed}", limit.unwrap_or_default()))
+            let detail = format!("{room} is left of the {name} of {}{needed}", limit.unwrap_or_default());
+            Ending { cap: shortfall.map(|shortfall| shortfall.cap), ..Ending::because(reason, detail) }
         };
         (room, ending)
     }

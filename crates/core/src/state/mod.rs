@@ -106,6 +106,11 @@ impl State {
         &self.run
     }
 
+    /// The sequence number of its next event.
+    pub fn next_seq(&self) -> u64 {
+        self.next_seq
+    }
+
     /// The random value that only this run has. It is safe as a file name.
     pub fn nonce(&self) -> &str {
         &self.nonce
@@ -192,6 +197,7 @@ impl State {
             status: ending.map_or(Status::Running, |ending| ending.status),
             reason: ending.and_then(|ending| ending.reason),
             detail: ending.and_then(|ending| ending.detail.clone()),
+            cap: ending.and_then(|ending| ending.cap),
             answer,
             output: output.flatten(),
             steps: self.steps,

@@ -58,6 +58,7 @@ impl Scribe {
             status: Status::Running,
             reason: None,
             detail: None,
+            cap: None,
             answer: None,
             output: None,
             steps: 0,
