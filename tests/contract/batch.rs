@@ -87,6 +87,7 @@ fn a_bad_file_is_refused_before_any_spend() {
         (r#"{"id": 9, "task": "#, "EOF"),
         (r#"{"id": "1", "task": "Again."}"#, "repeats that of line 2"),
         (r#"{"id": 9, "task": "Go.", "workspace": "nowhere"}"#, "nowhere"),
+        (r#"{"id": 9, "task": "Go.", "workspace": "nowhere"}"#, "the line's `workspace`"),
         (r#"{"id": 9, "task": "Go.", "workspace": "strange"}"#, "not trusted"),
     ] {
         world.write("tasks.jsonl", tasks(3) + line);
@@ -164,6 +165,46 @@ fn the_total_cap_holds_across_attempts_until_it_is_raised() {
     }
     assert_eq!(statuses(world.detent("batch tasks.jsonl --max-total-cost 20").exits(0)), ["answered"; 40]);
     world.detent("batch tasks.jsonl --id other -m gw/unpriced --max-total-cost 1").is_refused().says("no known price");
+}
+
+#[test]
+fn without_the_flag_a_batch_keeps_the_total_that_it_last_had() {
+    let world = with_tasks(World::default(), 40);
+    world.gateway.respond(|_| done().greedy());
+    for (flag, least, most) in [("--max-total-cost 0.4", 200_000, 400_000), ("--max-total-cost 0.8", 600_000, 800_000)]
+    {
+        for flag in [flag, ""] {
+            let outcome = world.detent(&format!("batch tasks.jsonl -j 8 {flag}"));
+            outcome.exits(3).says("total cap").says(&format!("under a total of ${:.2}", most as f64 / 1e6));
+            assert!((least..=most).contains(&world.gateway.billed().0));
+            assert!(results(&outcome).values().any(|result| result["cap"] == "pool"), "{outcome}");
+        }
+    }
+    world.detent("batch tasks.jsonl -m gw/unpriced").is_refused().says("no known price");
+}
+
+#[test]
+fn a_run_that_is_resumed_by_hand_does_not_bring_its_old_total_back() {
+    let world = with_tasks(World::default(), 2);
+    world.gateway.script([done(), Cue::quota(), done(), done()]);
+    world.detent("batch tasks.jsonl --id b -j 1 --max-total-cost 30").exits(4);
+    world.detent("batch tasks.jsonl --id b --max-total-cost 20").exits(0);
+    world.json("resume b/0 More.").answered();
+    world.detent("batch tasks.jsonl --id b").exits(0).says("under a total of $20.00");
+}
+
+#[test]
+fn tasks_that_write_in_one_workspace_at_once_get_one_warning() {
+    let world = with_tasks(World::default(), 3);
+    world.gateway.respond(|request| match request.replies() {
+        // Each waits until all three have begun to write.
+        0 => Cue::shell("echo >> here; until [ $(wc -l < here) -ge 3 ]; do sleep 0.01; done"),
+        _ => done(),
+    });
+    let warnings = |flags: &str| {
+        world.detent(&format!("batch tasks.jsonl {flags}")).exits(0).stderr.matches("warning: two tasks").count()
+    };
+    assert_eq!((warnings("-j 3"), warnings("-j 1 --id in-turn")), (1, 0));
 }
 
 #[test]

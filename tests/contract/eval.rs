@@ -158,7 +158,9 @@ fn runs_that_the_total_cap_cuts_short_are_not_failures() {
     world.gateway.respond(|_| done().greedy());
     let model = &world.json("eval suite.toml --max-total-cost 0.3 --min-rate 1").exits(3).json()["models"][0];
     assert!(model["success_rate"] == 1.0 && model["unfinished"] != 0 && world.gateway.billed().0 <= 300_000, "{model}");
-    assert_eq!(world.json("eval suite.toml --min-rate 1").exits(0).json()["models"][0]["runs"], 20);
+    world.detent("eval suite.toml").exits(3).says("total cap");
+    assert!(world.gateway.billed().0 <= 300_000);
+    assert_eq!(world.json("eval suite.toml --max-total-cost 9 --min-rate 1").exits(0).json()["models"][0]["runs"], 20);
     assert_eq!(world.gateway.charges().len(), 20);
 }
 

@@ -11,6 +11,7 @@ use serde_json::json;
 use super::crew::{Crews, Go};
 use super::names::Name;
 use super::tasks::{Task, TaskFile};
+use super::total::{self, LastTotal};
 use crate::failure::Failure;
 
 /// Where a run's first event keeps a hash of its task. The journal has the text only as guardrails left it.
@@ -55,27 +56,35 @@ impl<'a> Batch<'a> {
     }
 
     /// Refuses, before anything is spent, a known id with other text and a workspace that cannot be used.
-    pub async fn check(&self, file: &TaskFile) -> Result<Past, Failure> {
-        let (mut past, mut checked, mut has_crew) = (Past::default(), HashSet::new(), false);
+    /// Without a total of the user's, the batch takes the one that it last had.
+    pub async fn check(&mut self, file: &TaskFile) -> Result<Past, Failure> {
+        let (mut past, mut checked, mut first_new) = (Past::default(), HashSet::new(), None);
+        let mut last_total = LastTotal::default();
+        let blame = |task: &Task, error| if task.workspace.is_some() { file.blame(task, error) } else { error };
         for task in file.tasks()? {
             let task = task?;
-            let blame = |error| file.blame(&task, error);
             if let Some(summary) = standing(&*self.journal, self.run_of(&task)).await? {
-                self.check_text(&task).await.map_err(|failure| blame(failure.error))?;
+                self.check_text(&task).await.map_err(|failure| file.blame(&task, failure.error))?;
                 past.known += 1;
                 past.spent += summary.cost_micros().unwrap_or_default();
+                last_total.consider(&summary);
             } else if !checked.contains(&task.workspace) {
-                let blame = |error| if task.workspace.is_some() { blame(error) } else { error };
-                self.crews.check(task.workspace.as_ref()).await.map_err(blame)?;
-                // Tools are set up for the first workspace alone, since that may start programs.
-                if !std::mem::replace(&mut has_crew, true) {
-                    self.crews.for_new(task.workspace.as_ref()).await.map_err(blame)?;
-                }
+                self.crews.check(task.workspace.as_ref()).await.map_err(|error| blame(&task, error))?;
                 if checked.len() == MOST_REMEMBERED {
                     checked.clear();
                 }
-                checked.insert(task.workspace);
+                checked.insert(task.workspace.clone());
+                first_new.get_or_insert(task);
             }
+        }
+        if self.crews.total().is_none()
+            && let Some(total) = last_total.find(&*self.journal).await?
+        {
+            self.crews.keep_to(total);
+        }
+        // Tools are set up for the first workspace alone, since that may start programs.
+        if let Some(task) = first_new {
+            self.crews.for_new(task.workspace.as_ref()).await.map_err(|error| blame(&task, error))?;
         }
         Ok(past)
     }
@@ -106,19 +115,21 @@ impl<'a> Batch<'a> {
                 }
                 Ok(run) => {
                     let crew = self.crews.for_resumed(workspace, &run).await?;
-                    Ok(Next::Drive(Go { crew, run, cue: Cue::default() }))
+                    let cue = Cue { launch: json!({total::KEY: self.crews.total()}), ..Cue::default() };
+                    Ok(Next::Drive(Go { crew, run, cue }))
                 }
             },
             None => {
                 let crew = self.crews.for_new(workspace).await?;
-                let cue = Cue { launch: json!({TASK_HASH: hash(task)}), ..Cue::saying(Some(task.text.clone())) };
+                let launch = json!({TASK_HASH: hash(task), total::KEY: self.crews.total()});
+                let cue = Cue { launch, ..Cue::saying(Some(task.text.clone())) };
                 Ok(Next::Drive(Go { crew, run: Run::create(&self.journal, Some(name)).await?, cue }))
             }
         }
     }
 
     pub fn goes_on(&self, summary: &Summary) -> bool {
-        let flags = self.crews.flags(None);
+        let flags = self.crews.flags();
         match (summary.status, summary.reason) {
             (Status::Crashed | Status::Parked | Status::Interrupted, _) => true,
             (Status::Failed, _) => self.retry_failed,

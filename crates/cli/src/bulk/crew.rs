@@ -5,14 +5,16 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use detent_core::{Demands, Limits, Pool, Summary};
+use detent_core::{Demands, Limits, Micros, Pool, Summary};
 use detent_ports::{Error, Observer, Unattended};
 use detent_runtime::{Agent, Binding, Cue, Run};
 use serde_json::Value;
 
-use super::Bulk;
+use super::names::Name;
 use crate::app::App;
+use crate::config::money::Dollars;
 use crate::session::{Flags, Front, Session};
+use crate::setup;
 
 /// How many crews are kept while no run uses them.
 const MOST_IDLE: usize = 8;
@@ -83,8 +85,18 @@ enum Need {
 }
 
 impl<'a> Crews<'a> {
-    pub fn new(app: &'a App, flags: Flags, bulk: &Bulk, pool: Pool) -> Self {
-        Self { capped: bulk.max_total_cost.is_some(), ..Self::under(app, flags, pool) }
+    pub fn new(app: &'a App, flags: Flags, batch: &Name, total: Option<Dollars>) -> Self {
+        Self { capped: total.is_some(), ..Self::under(app, flags, super::pool(batch, total)) }
+    }
+
+    /// Puts all later runs under this total, as if the user had set it.
+    pub fn keep_to(&mut self, total: Dollars) {
+        (self.pool.limit, self.capped, self.kept) = (total.0, true, Default::default());
+    }
+
+    /// The total, if the user has set one.
+    pub fn total(&self) -> Option<Micros> {
+        self.capped.then_some(self.pool.limit)
     }
 
     /// For runs whose caps were checked when they began.
@@ -92,25 +104,34 @@ impl<'a> Crews<'a> {
         Self { app, flags, capped: false, pool, kept: Default::default() }
     }
 
-    pub fn flags(&self, workspace: Option<&PathBuf>) -> Flags {
+    pub fn flags(&self) -> &Flags {
+        &self.flags
+    }
+
+    /// The flags of a task whose line may name a workspace, which `-C` cannot override.
+    fn flags_in(&self, workspace: Option<&PathBuf>) -> Result<Flags, Error> {
+        let hint =
+            |error: Error| error.hint("correct the line's `workspace`; a relative one starts at the file's folder");
         let mut flags = self.flags.clone();
-        flags.place.workspace = workspace.cloned().or(flags.place.workspace);
-        flags
+        flags.place.workspace =
+            workspace.map(|own| setup::folder(own)).transpose().map_err(hint)?.or(flags.place.workspace);
+        Ok(flags)
     }
 
     /// Refuses a workspace whose configuration or models could not serve a new run. It starts nothing.
     pub async fn check(&self, workspace: Option<&PathBuf>) -> Result<(), Error> {
-        let session = self.flags(workspace).session(self.app)?;
+        let session = self.flags_in(workspace)?.session(self.app)?;
         self.kept.lock().await.chain(&session, self.capped).map(drop)
     }
 
     pub async fn for_new(&self, workspace: Option<&PathBuf>) -> Result<Rc<Crew<'a>>, Error> {
-        self.find(Need::New(workspace.cloned()), SystemTime::now(), || self.flags(workspace).session(self.app)).await
+        self.find(Need::New(workspace.cloned()), SystemTime::now(), || self.flags_in(workspace)?.session(self.app))
+            .await
     }
 
     /// A resumed run keeps its workspace, model and limits, unless its line or a flag changes them.
     pub async fn for_resumed(&self, workspace: Option<&PathBuf>, run: &Run) -> Result<Rc<Crew<'a>>, Error> {
-        let session = self.flags(workspace).session_after(self.app, run.state())?;
+        let session = self.flags_in(workspace)?.session_after(self.app, run.state())?;
         let (folder, demands) = (session.setup.host.workspace.clone(), session.plan.demands.clone());
         let need = Need::Resumed(folder, session.limits(), demands, session.launch()?);
         self.find(need, run.started(), || Ok(session)).await

@@ -8,8 +8,10 @@ pub(crate) mod meter;
 pub(crate) mod names;
 pub(crate) mod pace;
 pub(crate) mod results;
+mod sharing;
 pub(crate) mod shift;
 pub(crate) mod tasks;
+mod total;
 
 use std::num::NonZeroU32;
 
@@ -27,18 +29,12 @@ pub(crate) struct Bulk {
     /// The most runs at once
     #[arg(short, long, value_name = "N", default_value = "4")]
     pub jobs: NonZeroU32,
-    /// The most dollars for all runs together, earlier attempts included [default: 50]
+    /// The most dollars for all runs together, earlier attempts included [default: as last time, or 50]
     #[arg(long, value_name = "USD")]
     pub max_total_cost: Option<Dollars>,
     /// The name that the runs are kept under; a new one starts afresh [default: from the file's path]
     #[arg(long, value_name = "NAME")]
     pub id: Option<Name>,
-}
-
-impl Bulk {
-    pub fn pool(&self, name: &Name) -> Pool {
-        pool(name, self.max_total_cost)
-    }
 }
 
 pub(crate) fn pool(name: &Name, total: Option<Dollars>) -> Pool {

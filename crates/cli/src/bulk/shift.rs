@@ -1,11 +1,12 @@
 //! Works through a list of jobs, some at a time, at the pace that the provider allows.
 
 use std::collections::VecDeque;
+use std::path::PathBuf;
 use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use detent_core::{Event, Fact, Fault, FaultKind, Micros, Reason, Summary};
+use detent_core::{Cap, Event, Fact, Fault, FaultKind, Micros, Reason, Summary};
 use detent_ports::{Error, Observer};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -15,6 +16,7 @@ use super::Bulk;
 use super::crew::Go;
 use super::meter::Meter;
 use super::pace::{self, Pace};
+use super::sharing::{self, Sharing};
 use crate::terminal::note;
 use crate::terminal::signals::Signals;
 
@@ -71,6 +73,7 @@ struct Floor {
     pace: Pace,
     spent: Micros,
     halt: Option<Halt>,
+    sharing: Sharing,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -88,7 +91,8 @@ impl Shift {
             ));
         }
         let most = most as usize;
-        let floor = Arc::new(Mutex::new(Floor { pace: Pace::new(most), spent, halt: None }));
+        let floor =
+            Arc::new(Mutex::new(Floor { pace: Pace::new(most), spent, halt: None, sharing: Sharing::default() }));
         let (signals, interrupt) = (Signals::listen()?, watch::Sender::new(false));
         Ok(Self { meter: Meter::new(jobs), signals, interrupt, most, floor })
     }
@@ -166,9 +170,10 @@ impl Shift {
         }
     }
 
-    /// The halt, if there is one, and whether another job may begin.
+    /// The halt, if there is one, and whether another job may begin. A warning that waits is given here.
     fn look(&self, in_flight: usize) -> (Option<Halt>, bool) {
         let mut floor = lock(&self.floor);
+        floor.sharing.warning.take().inspect(|warning| self.meter.above(|| note(warning)));
         floor.pace.in_flight = in_flight;
         (floor.halt, if floor.halt.is_some() { in_flight < self.most } else { floor.pace.admits(Instant::now()) })
     }
@@ -211,10 +216,14 @@ impl Lane {
         let before = go.run.state().summary();
         let longest_wait = Duration::from_millis(go.crew.agent.retry.max_wait_ms);
         let wave = lock(&self.floor).pace.wave();
-        let watcher = Arc::new(Watcher { floor: self.floor.clone(), longest_wait, onlooker, seen: Mutex::default() });
+        let (floor, workspace) = (self.floor.clone(), go.crew.session.setup.host.workspace.clone());
+        let watcher = Arc::new(Watcher { floor, workspace, longest_wait, onlooker, seen: Mutex::default() });
         let summary = go.perform(watcher.clone(), self.interrupted()).await?;
 
         let (mut floor, mut record, seen) = (lock(&self.floor), lock(&self.record), lock(&watcher.seen));
+        if seen.has_written {
+            floor.sharing.leave(&watcher.workspace);
+        }
         let [cost, earlier] = [&summary, &before].map(|summary| summary.cost_micros().unwrap_or_default());
         // A lost reply costs money that no bill shows, and gives it back if it is replayed.
         floor.spent = floor.spent + cost - earlier - seen.billed;
@@ -244,18 +253,19 @@ impl Lane {
     }
 }
 
-/// Whether the total cap stopped the run, not its own limit. Both have one reason, and only the detail tells.
+/// Whether the total cap stopped the run, not its own limit.
 pub(crate) fn met_total_cap(summary: &Summary) -> bool {
-    summary.reason == Some(Reason::MaxCost) && summary.detail.as_ref().is_some_and(|why| why.contains("shared cap"))
+    summary.cap == Some(Cap::Pool)
 }
 
 fn asked_wait(fault: &Fault) -> Duration {
     Duration::from_millis(fault.retry_after_ms.unwrap_or(0))
 }
 
-/// Tells the floor of one run's replies and refusals as they happen.
+/// Tells the floor of one run's replies, refusals and first write as they happen.
 struct Watcher {
     floor: Arc<Mutex<Floor>>,
+    workspace: PathBuf,
     longest_wait: Duration,
     onlooker: Option<fn(&Event)>,
     seen: Mutex<Seen>,
@@ -266,6 +276,7 @@ struct Seen {
     billed: Micros,
     /// The latest one.
     fault: Option<Fault>,
+    has_written: bool,
 }
 
 impl Observer for Watcher {
@@ -284,6 +295,9 @@ impl Observer for Watcher {
                     pace.pause(Instant::now(), asked_wait(fault));
                 }
                 lock(&self.seen).fault = Some(fault.clone());
+            }
+            fact if sharing::may_write(fact) && !std::mem::replace(&mut lock(&self.seen).has_written, true) => {
+                lock(&self.floor).sharing.enter(&self.workspace);
             }
             _ => {}
         }

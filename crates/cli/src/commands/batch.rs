@@ -45,12 +45,13 @@ impl RunBatch {
         let journal = setup.journal()?;
         let fleet = if self.fleet { Some(fleet::connect(&setup).await?) } else { None };
         let _occupied = name.occupy(&*journal).await?;
-        let crews = Crews::new(app, self.flags, &self.bulk, self.bulk.pool(&name));
-        let batch = Batch { name, journal, crews, retry_failed: self.retry_failed };
+        let crews = Crews::new(app, self.flags, &name, self.bulk.max_total_cost);
+        let mut batch = Batch { name, journal, crews, retry_failed: self.retry_failed };
         let past = batch.check(&file).await?;
         let known = if past.known > 0 { format!(", {} begun before", past.known) } else { String::new() };
         if !crate::terminal::log::is_quiet() {
-            note(&format!("note: batch {} has {}{known}", batch.name, count(file.count, "task")));
+            let total = batch.crews.total().map(|total| format!(", under a total of {total}")).unwrap_or_default();
+            note(&format!("note: batch {} has {}{known}{total}", batch.name, count(file.count, "task")));
         }
         if let Some(fleet) = fleet {
             return Dispatch::new(&*fleet, &batch, &file).execute().await;

@@ -12,17 +12,20 @@ use std::time::SystemTime;
 use detent_core::Pool;
 use detent_eval::{Case, Fixture, Outcome, Report, Suite, Trial};
 use detent_ports::settings::unknown;
-use detent_ports::{Error, Journal};
+use detent_ports::{Error, Journal, JournalError};
 use detent_runtime::Binding;
 use detent_sandbox::Tier;
 use serde_json::{Value, json};
 
 use super::Bulk;
+use super::batch::standing;
 use super::meter::Meter;
 use super::names::Name;
 use super::shift::{Halt, Lane, Shift};
+use super::total::LastTotal;
 use crate::app::App;
 use crate::config::layers;
+use crate::config::money::Dollars;
 use crate::session::{Flags, Session};
 use crate::setup;
 use crate::terminal::note;
@@ -43,6 +46,8 @@ pub(crate) struct Evaluation<'a> {
     entrants: Vec<Entrant<'a>>,
     judge: Option<Judge<'a>>,
     pool: Pool,
+    /// The pool's limit, if the user has set it, now or before.
+    total: Option<Dollars>,
 }
 
 /// A model that is measured.
@@ -92,6 +97,12 @@ impl<'a> Entrant<'a> {
     fn fingerprint(&self, case: &Case, fixture: &Fixture) -> blake3::Hash {
         blake3::hash(json!([self.settings, case.task, case.expect.command, fixture.hash()]).to_string().as_bytes())
     }
+
+    /// What the names of its runs of this case start with. The repeat's number follows.
+    fn stem(&self, evaluation: &Name, case: &Case, fixture: &Fixture) -> Name {
+        let model = Name::hashed(&self.chain[0].profile.origin.model, self.fingerprint(case, fixture));
+        evaluation.part(&case.id).part(&model.to_string())
+    }
 }
 
 impl<'a> Evaluation<'a> {
@@ -118,17 +129,23 @@ impl<'a> Evaluation<'a> {
                 whole.update(entrant.fingerprint(case, fixture).as_bytes());
             }
         }
-        let pool = bulk.pool(&request.name.part(&whole.finalize().to_hex()));
+        let (journal, mut total) = (session.setup.journal()?, bulk.max_total_cost);
+        if total.is_none() {
+            total = last_total(&*journal, &request.name, &entrants, &suite, &fixtures).await.map_err(Error::new)?;
+            // A model with no price has been let through so far.
+            total.map(|_| entrants.iter().try_for_each(|entrant| entrant.session.chain(true).map(drop))).transpose()?;
+        }
+        let pool = super::pool(&request.name.part(&whole.finalize().to_hex()), total);
         let judge = match suite.cases.iter().any(|case| case.expect.judge.is_some()) {
             true => {
                 let named = request.judge.or(suite.judge_model.clone()).or(session.setup.config.model.clone());
                 let model = named.unwrap_or_else(|| first.label.clone());
-                let judge = Judge::new(app, &request.entrants[0].place, model, capped, pool.clone()).await;
+                let judge = Judge::new(app, &request.entrants[0].place, model, total.is_some(), pool.clone()).await;
                 Some(judge.map_err(|error| error.within("the judge"))?)
             }
             false => None,
         };
-        Ok(Self { app, name: request.name, journal: session.setup.journal()?, suite, fixtures, entrants, judge, pool })
+        Ok(Self { app, name: request.name, journal, suite, fixtures, entrants, judge, pool, total })
     }
 
     /// How many trials it has.
@@ -164,6 +181,27 @@ impl<'a> Evaluation<'a> {
         halts.dedup();
         (report, halts)
     }
+}
+
+/// The total that the user set when any of these trials last ran.
+async fn last_total(
+    journal: &dyn Journal,
+    name: &Name,
+    entrants: &[Entrant<'_>],
+    suite: &Suite,
+    fixtures: &[Arc<Fixture>],
+) -> Result<Option<Dollars>, JournalError> {
+    let mut last = LastTotal::default();
+    for entrant in entrants {
+        for stem in suite.cases.iter().zip(fixtures).map(|(case, fixture)| entrant.stem(name, case, fixture)) {
+            // Repeats begin in their order, so a new evaluation costs one look a case.
+            for repeat in 1..=suite.repeat {
+                let Some(run) = standing(journal, stem.part(&repeat.to_string()).run()).await? else { break };
+                last.consider(&run);
+            }
+        }
+    }
+    last.find(journal).await
 }
 
 /// Each case's fixture. Cases that name one folder share its survey.

@@ -9,6 +9,7 @@ use detent_core::{RunId, Summary, Text, millis};
 use detent_eval::{Case, Fixture, Outcome, Record, Standing, Trial};
 use detent_ports::{Batch, Blob, Command, Exit, Finished};
 use detent_runtime::{Cue, Reader, Run};
+use serde_json::json;
 
 use super::scratch::Scratch;
 use super::{Entrant, Evaluation, judge};
@@ -16,6 +17,7 @@ use crate::bulk::batch::standing;
 use crate::bulk::crew::{Crew, Go};
 use crate::bulk::names::Name;
 use crate::bulk::shift::{Lane, met_total_cap};
+use crate::bulk::total;
 use crate::failure::Failure;
 use crate::session::Session;
 use crate::terminal::{narrate, note};
@@ -48,8 +50,7 @@ struct Past {
 impl<'e, 'a> Attempt<'e, 'a> {
     pub fn new(evaluation: &'e Evaluation<'a>, entrant: &'e Entrant<'a>, case: usize, repeat: u32) -> Self {
         let (case, fixture) = (&evaluation.suite.cases[case], &evaluation.fixtures[case]);
-        let model = Name::hashed(&entrant.chain[0].profile.origin.model, entrant.fingerprint(case, fixture));
-        let name = evaluation.name.part(&case.id).part(&model.to_string()).part(&repeat.to_string());
+        let name = entrant.stem(&evaluation.name, case, fixture).part(&repeat.to_string());
         let (run, scratch) = (name.run(), Scratch::of(evaluation.app, &name.run()));
         Self { evaluation, entrant, case, fixture, repeat, name, run, scratch }
     }
@@ -146,7 +147,8 @@ impl<'e, 'a> Attempt<'e, 'a> {
         let started = if keeps_workspace { run.started() } else { SystemTime::now() };
         let crew = Crew::new(self.session(), self.entrant.chain.clone(), self.evaluation.pool.clone(), started).await?;
         if lane.is_open() {
-            lane.drive(Go { crew: Rc::new(crew), run, cue: Cue::saying(task) }, None).await?;
+            let launch = json!({total::KEY: self.evaluation.total.map(|dollars| dollars.0)});
+            lane.drive(Go { crew: Rc::new(crew), run, cue: Cue { launch, ..Cue::saying(task) } }, None).await?;
         }
         Ok(())
     }

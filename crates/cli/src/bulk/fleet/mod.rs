@@ -41,7 +41,7 @@ pub(crate) async fn hand_over(fleet: &dyn Fleet, go: Go<'_>) -> Result<(), Error
         fleet.submit(order.clone()).await?;
     }
     let summary = go.perform(Arc::new(Unattended), std::future::ready(())).await?;
-    if summary.reason == Some(Reason::Store) {
+    if summary.reason == Some(Reason::Store) || !summary.has_begun() {
         return Err(Error::new(summary.detail.unwrap_or_default()));
     }
     if is_new { fleet.submit(order).await } else { Ok(()) }
