@@ -1,5 +1,7 @@
 //! The user's checks on the task, calls, results and the answer.
 
+use rustix::process::Signal;
+
 use crate::support::*;
 
 const CARD: &str = "4111-2222";
@@ -31,6 +33,27 @@ fn a_follow_up_is_checked_like_a_task() {
     let world = guarded("task", "stop");
     world.run("--id r", [done()]).answered();
     world.json(&format!("resume r 'Charge {CARD}.'")).ends("guardrail");
+}
+
+#[test]
+fn a_task_guardrail_that_hangs_holds_up_neither_a_signal_nor_the_time_limit() {
+    let mut world = World::default();
+    let script = format!("[ -e quick ] || {}", Lingerer::COMMAND);
+    world
+        .set("guardrails", json!([{"on": "task", "command": ["sh", "-c", script], "timeout": "1h", "action": "stop"}]));
+    let (lingerer, run) = (Lingerer::new(&world), world.start("--id r"));
+    lingerer.wait_for_start();
+    assert_lacks(&run.signal(Signal::TERM).exits(143).says("give it again").stderr, &["resume"]);
+    lingerer.wait_for_end();
+    world.run("--id r --max-time 100ms", []).ends("max_time");
+
+    // Nothing was kept, so the name is free; and a follow-up that is cut short leaves its run as it was.
+    let quick = world.write("quick", "");
+    world.run("--id r", [done()]).answered();
+    std::fs::remove_file(quick).unwrap();
+    let events = world.events("r");
+    assert_eq!(world.json("resume r More. --max-time 100ms").ends("max_time")["steps"], 1);
+    assert_eq!(world.events("r"), events);
 }
 
 #[test]

@@ -1,11 +1,14 @@
 //! A run that this process owns: new, taken up again, or forked.
 
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use detent_core::machine::{Input, Machine, Resume, Start};
-use detent_core::{Event, RunId, State, Summary};
+use detent_core::machine::{Input, Machine, Resume, Said, Start};
+use detent_core::{Ending, Event, Reason, RunId, State, Summary};
 use detent_ports::{Blob, Decision, Error, Journal, JournalError, ToolContext, Writer};
+use futures_util::FutureExt;
+use futures_util::future::maybe_done;
 use futures_util::stream::FuturesUnordered;
 use serde_json::Value;
 use tracing::Instrument;
@@ -125,7 +128,8 @@ impl Run {
         self.started
     }
 
-    /// Runs until the run ends or `interrupt` completes, and returns the result object.
+    /// Runs until the run ends or `interrupt` completes, and returns the result object. With an `interrupt` that is
+    /// complete from the start, the cue is journaled and nothing more is done.
     pub async fn drive(
         self,
         agent: Arc<Agent>,
@@ -139,8 +143,12 @@ impl Run {
         let screener = Screener { screen: agent.screen.clone(), exec: exec.clone() };
 
         let Cue { message, decision, launch } = cue;
+        let mut interrupt = pin!(maybe_done(interrupt));
         let message = match message {
-            Some(text) => Some(screener.message(text).await),
+            Some(text) => match screen(&screener, text, agent.limits.max_time_ms, interrupt.as_mut()).await {
+                Ok(said) => Some(said),
+                Err(ending) => return left_as_it_was(*state, &beginning, &ending),
+            },
             None => None,
         };
         let (mut settings, root) = (agent.settings(), workspace.root().display().to_string());
@@ -192,6 +200,30 @@ impl Run {
             unwritten,
             running: FuturesUnordered::new(),
         };
-        driver.drive(first, std::pin::pin!(interrupt)).instrument(span).await
+        driver.drive(first, interrupt).instrument(span).await
     }
+}
+
+/// The message as the task's guardrails leave it, unless a signal or the time limit comes first.
+async fn screen(
+    screener: &Screener,
+    text: String,
+    max_time_ms: u64,
+    mut interrupt: Pin<&mut impl Future<Output = ()>>,
+) -> Result<Said, Ending> {
+    let only_journals = interrupt.as_mut().now_or_never().is_some();
+    let (reason, what) = tokio::select! {
+        biased;
+        said = screener.message(text) => return Ok(said),
+        () = interrupt, if !only_journals => (Reason::Signal, "a signal arrived"),
+        () = tokio::time::sleep(Duration::from_millis(max_time_ms)) => (Reason::MaxTime, "the time limit was reached"),
+    };
+    Err(Ending::because(reason, format!("{what} while a guardrail read the message, so it is not kept; give it again")))
+}
+
+/// The result of a go that wrote nothing. Words that no guardrail has passed cannot be journaled, and a run
+/// without them would only stand in the way of another try.
+fn left_as_it_was(state: State, beginning: &Beginning, ending: &Ending) -> Summary {
+    let state = if matches!(beginning, Beginning::Resumed) { state } else { State::new(state.run().clone()) };
+    Summary { answer: Some(String::new()), ..state.summary_with(Some(ending)) }
 }

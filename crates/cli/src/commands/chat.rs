@@ -193,6 +193,9 @@ impl<'a> Chat<'a> {
         let progress = Arc::new(Progress::new(self.flags.output, Some(self.agent.screen.clone())).in_chat());
         let front = Front { approver: Arc::new(prompt::Prompt), observer: progress.clone() };
         let summary = self.session.perform(run, self.agent.clone(), cue, front, progress.interruption(signals)).await?;
+        if !summary.has_begun() {
+            self.unstarted = Some(Run::create(&self.journal, Some(self.name.clone())).await?);
+        }
         progress.result(&summary);
         if !log::is_quiet() {
             tell(Tone::Faint, &self.totals(&before, &summary));

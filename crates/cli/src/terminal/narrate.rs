@@ -139,6 +139,7 @@ pub(crate) fn ending(summary: &Summary) -> String {
     let verdict = verdict(summary.status, summary.reason, summary.detail.as_deref());
     let totals = format!("{} · {}", figures::count(summary.steps, "step"), figures::cost(summary.cost));
     match summary.status {
+        _ if !summary.has_begun() => verdict,
         Status::Answered | Status::Running => format!("{verdict} · {totals}"),
         _ => format!("{verdict}\n{totals} · to go on: {next}"),
     }
