@@ -155,7 +155,7 @@ struct Caller(Progress);
 impl Observer for Caller {
     fn event(&self, event: &Event) {
         if let Some(lines) = narrate::event(event, Detail::Brief) {
-            self.0.say(clean::text(lines.trim()));
+            self.0.say(clean::text(lines.trim()).into_owned());
         }
     }
 }

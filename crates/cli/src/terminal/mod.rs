@@ -65,13 +65,13 @@ impl Write for Stdout {
 
 /// Lines on stdout.
 pub(crate) fn say(text: &str) {
-    write(Stdout, &(clean::text(text) + "\n"));
+    write(Stdout, &[&clean::text(text), "\n"].concat());
 }
 
 /// Lines on stderr. `-q` leaves out those that start with `note:`.
 pub(crate) fn note(text: &str) {
     if !(log::is_quiet() && text.starts_with("note:")) {
-        write(std::io::stderr().lock(), &(clean::text(text) + "\n"));
+        write(std::io::stderr().lock(), &[&clean::text(text), "\n"].concat());
     }
 }
 
