@@ -14,6 +14,17 @@ pub const SOURCE: &str = include_str!("source.txt").trim_ascii();
 /// An unknown limit is `-`. `RATES` is input, output, cache read and cache write, in dollars per million tokens.
 const TABLE: &str = include_str!("models.txt");
 
+/// The makers that are vendors too: as OpenRouter names them, and as the table does.
+const MAKERS: [(&str, &str); 7] = [
+    ("anthropic", "anthropic"),
+    ("deepseek", "deepseek"),
+    ("google", "gemini"),
+    ("mistralai", "mistral"),
+    ("openai", "openai"),
+    ("x-ai", "xai"),
+    ("z-ai", "zai"),
+];
+
 /// What is known of a model.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Entry {
@@ -90,7 +101,16 @@ fn entry(line: &'static str) -> Entry {
         let tiers = std::iter::from_fn(|| Some(Tier { above: count(&mut fields)?, rates: rates(&mut fields)? }));
         Price { base, tiers: tiers.collect() }
     });
+    let max_output_tokens = max_output_tokens.or_else(|| at_its_maker(model)?.max_output_tokens);
     Entry { vendor, model, context_window, max_output_tokens, price }
+}
+
+/// The maker's own entry for a `MAKER/MODEL`. The sources give next to no output limits for such names.
+fn at_its_maker(model: &str) -> Option<Entry> {
+    let (maker, model) = model.split_once('/')?;
+    let (_, vendor) = MAKERS.into_iter().find(|&(name, _)| name == maker)?;
+    // Anthropic writes `4-5` for 4.5.
+    find(vendor, model).or_else(|| find(vendor, &model.replace('.', "-")))
 }
 
 fn count<'a>(fields: &mut impl Iterator<Item = &'a str>) -> Option<u64> {

@@ -49,6 +49,19 @@ fn a_shared_prefix_or_another_vendor_gives_no_price() {
     }
 }
 
+#[test]
+fn a_routed_model_has_its_maker_s_output_limit() {
+    let limit = |vendor, model| find(vendor, model).unwrap().max_output_tokens;
+    for (routed, vendor, own) in [
+        ("anthropic/claude-sonnet-5.5", "anthropic", "claude-sonnet-5-5"),
+        ("openai/gpt-5.6-sol", "openai", "gpt-5.6-sol"),
+        ("google/gemini-3.1-pro-preview", "gemini", "gemini-3.1-pro-preview"),
+    ] {
+        assert_eq!(limit("openrouter", routed), Some(limit(vendor, own).unwrap()), "{routed}");
+    }
+    assert_eq!(limit("openrouter", "01-ai/yi-large"), None);
+}
+
 proptest! {
     #![proptest_config(seeded(256))]
 
