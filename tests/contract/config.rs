@@ -23,7 +23,9 @@ fn a_misspelt_key_is_named_with_its_file_and_the_nearest_known_one() {
     for (path, meant) in slips {
         let mut world = World::default();
         world.set(path, 1);
-        assert_refused(&world, "", &[path.rsplit('.').next().unwrap(), meant, "config.toml"]);
+        let key = path.rsplit('.').next().unwrap();
+        assert_refused(&world, "", &[key, meant, "config.toml"]);
+        assert_eq!(world.detent("config").is_refused().stderr.matches(key).count(), 1);
     }
 }
 
@@ -48,6 +50,24 @@ fn a_bad_value_is_named() {
         world.set(path, value);
         assert_refused(&world, "", &[word]);
     }
+}
+
+#[test]
+fn showing_the_configuration_checks_the_adapters_values_and_needs_no_key() {
+    for path in ["tools.shell.timeout", "providers.gw.stream", "providers.groq.timeout", "store.kind"] {
+        let mut world = World::default();
+        world.env.remove(KEY_VARIABLE);
+        world.detent("config").exits(0);
+        let table = path.rsplit_once('.').unwrap().0;
+        world.set(path, 3).detent("config").is_refused().says(table).says("config.toml");
+    }
+}
+
+#[test]
+fn a_setting_that_is_left_out_gets_a_plain_warning() {
+    let mut world = World::default();
+    let outcome = world.set("providers.gw.extra_body.n", 2).run("", [done()]);
+    assert!(outcome.stderr.lines().any(|line| line.starts_with("warning: `n` is Detent's own field")), "{outcome}");
 }
 
 #[test]

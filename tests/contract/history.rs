@@ -65,7 +65,9 @@ fn a_fork_keeps_its_first_steps_and_leaves_the_original_alone() {
     let world = finished();
     let (original, billed) = (world.events("r"), world.gateway.billed());
     world.gateway.script([Cue::say("The branch.")]);
-    let result = world.json("fork r --at 1 'Skip the sum.' --id b").answered();
+    let outcome = world.json("fork r --at 1 'Skip the sum.' --id b");
+    assert_lacks(&outcome.says("run b · forked from r").says("step 2").stderr, &["step 1", "echo once"]);
+    let result = outcome.answered();
     assert_eq!((&result["run"], &result["answer"]), (&json!("b"), &json!("The branch.")));
     assert_eq!(result["cost_micros"], (world.gateway.billed() - billed).0);
     let request = world.gateway.last_request();

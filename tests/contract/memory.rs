@@ -55,6 +55,17 @@ fn embeddings_are_in_the_usage_and_leave_no_run() {
 }
 
 #[test]
+fn embeddings_without_a_price_are_refused_under_a_cap_of_the_users() {
+    let mut world = with_files(World::default(), true);
+    world.set("memory.embeddings", "vectors/unpriced");
+    world.run("--max-cost 1", []).is_refused().says("`vectors/unpriced` has no known price");
+    world.detent("memory add docs --max-cost 1").is_refused().says("no known price");
+    world.run("", [done()]).says("nothing is reserved for it").answered();
+    world.detent("memory add docs").exits(0).says("nothing is reserved for it");
+    world.set("limits.daily_cost", 1).detent("memory search refund").is_refused().says("no known price");
+}
+
+#[test]
 fn embeddings_stop_at_the_daily_cap() {
     let mut world = with_files(World::default(), true);
     (0..200).for_each(|number| _ = world.write(format!("docs/{number}"), "word ".repeat(150)));

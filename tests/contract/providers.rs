@@ -222,6 +222,42 @@ fn the_zukko_preset_reads_its_headers_and_has_its_own_fallbacks() {
     assert_reports_the_bill(&result, &world);
 }
 
+/// A world whose model is of this preset, served by the fake gateway.
+fn on_preset(model: &str) -> World {
+    let (mut world, preset) = (World::default(), model.split('/').next().unwrap());
+    let table = json!({"base_url": world.gateway.url(), "api_key_env": KEY_VARIABLE});
+    world.set("model", model).set(&format!("providers.{preset}"), table);
+    world
+}
+
+fn first_model(world: &World) -> Value {
+    world.events("r")[0]["settings"]["models"][0].clone()
+}
+
+#[test]
+fn a_preset_is_changed_key_by_key() {
+    let mut world = on_preset("xai/grok-4.7");
+    world.set("providers.xai.extra_body.top_p", 0.5).run("", [done()]).answered();
+    let body = &world.gateway.last_request().body;
+    assert_eq!((&body["top_p"], &body["include"]), (&json!(0.5), &json!(["reasoning.encrypted_content"])));
+
+    let mut world = on_preset("zukko/glm-5");
+    world.set("providers.zukko.models.other.context_window", 9000).run("--id r", [done()]).answered();
+    assert_eq!(first_model(&world)["context_window"], 128_000);
+}
+
+#[test]
+fn ollama_is_taken_to_have_its_smallest_window_until_one_is_set() {
+    let world = on_preset("ollama/small");
+    world.run("--id r", [done()]).says("a window of 4096 tokens").answered();
+    assert_eq!(first_model(&world)["context_window"], 4096);
+    for key in ["providers.ollama.context_window", "providers.ollama.models.small.context_window"] {
+        let mut world = on_preset("ollama/small");
+        assert_lacks(&world.set(key, 64_000).run("--id r", [done()]).exits(0).stderr, &["window"]);
+        assert_eq!(first_model(&world)["context_window"], 64_000);
+    }
+}
+
 #[test]
 fn the_providers_own_models_can_be_listed() {
     World::default().detent("models --remote").exits(0).prints("fake-large").prints("fake-small");

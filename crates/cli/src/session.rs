@@ -18,11 +18,12 @@ use crate::config::layers::WorkspaceFile;
 use crate::config::{self, money::Dollars};
 use crate::failure::{Exit, Failure, exit_code};
 use crate::setup::Setup;
+use crate::setup::prices::admit_unpriced;
 use crate::setup::teams::Plan;
 use crate::terminal::backstop::Backstop;
 use crate::terminal::progress::{Output, Progress};
+use crate::terminal::prompt;
 use crate::terminal::signals::Signals;
-use crate::terminal::{note, prompt};
 
 // Where the configuration and the workspace are.
 #[derive(Debug, Clone, Args, Default)]
@@ -224,16 +225,11 @@ impl Session<'_> {
     pub fn chain(&self, capped: bool) -> Result<Vec<Binding>, Error> {
         let own = self.launch.agent.as_ref().and_then(|name| self.setup.config.agents.get(name)?.model.as_deref());
         let chain = self.setup.chain(self.launch.model.as_deref().or(own))?;
+        let capped = capped || self.launch.capped || self.setup.config.limits.daily_cost.is_some();
         for origin in self.setup.unpriced(&chain)? {
-            let table = format!("[providers.{}.models.{:?}]", origin.provider, origin.model);
-            if capped || self.launch.capped || self.setup.config.limits.daily_cost.is_some() {
-                let error = Error::new(format!("`{origin}` has no known price, so a cost limit cannot be kept"));
-                return Err(error.hint(format!("set `price = {{ input = ..., output = ... }}` in {table}")));
-            }
-            note(&format!(
-                "note: `{origin}` has no known price, so only its steps are bounded; set `price` in {table}"
-            ));
+            admit_unpriced(&origin, capped, "only its steps are bounded")?;
         }
+        self.setup.admit_embeddings(capped)?;
         Ok(chain)
     }
 
@@ -259,7 +255,7 @@ impl Session<'_> {
 
     /// Drives the run to its next end on this process's terminal, and prints its result.
     pub async fn drive(&self, run: Run, agent: Agent, cue: Cue) -> Exit {
-        let progress = Arc::new(Progress::new(self.output, Some(agent.screen.clone())));
+        let progress = Arc::new(Progress::new(self.output, Some(agent.screen.clone())).since(run.state().next_seq()));
         let front = Front { approver: Arc::new(prompt::Prompt), observer: progress.clone() };
         let mut signals = Signals::listen()?;
         let backstop = Backstop::arm(Duration::from_millis(self.limits.max_time_ms))?;

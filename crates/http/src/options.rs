@@ -1,5 +1,6 @@
 //! The fields of a request beside its messages.
 
+use detent_ports::settings::lay_over;
 use serde_json::{Map, Value};
 
 use crate::json::Json;
@@ -48,13 +49,6 @@ pub(crate) fn encode(options: &Value) -> Json {
         json.field(name, value);
     }
     json
-}
-
-fn lay_over(under: &mut Value, over: &Value) {
-    match over.as_object().filter(|_| under.is_object()) {
-        Some(fields) => fields.iter().for_each(|(name, value)| lay_over(&mut under[name], value)),
-        None => *under = over.clone(),
-    }
 }
 
 #[cfg(test)]

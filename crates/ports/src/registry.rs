@@ -31,6 +31,7 @@ type Build<T> = dyn Fn(Value, &Host) -> Result<T, BadSetting> + Send + Sync;
 pub struct Factory<T> {
     name: &'static str,
     schema: fn() -> Value,
+    check: fn(Value) -> Result<(), BadSetting>,
     build: Box<Build<T>>,
 }
 
@@ -42,7 +43,7 @@ impl<T: 'static> Factory<T> {
         build: impl Fn(S, &Host) -> Result<T, Error> + Send + Sync + 'static,
     ) -> Self {
         let build = Box::new(move |table, host: &Host| Ok(build(settings::read(table)?, host)?));
-        Self { name, schema: settings::schema_of::<S>, build }
+        Self { name, schema: settings::schema_of::<S>, check: |table| settings::read::<S>(table).map(drop), build }
     }
 
     /// Its name in the configuration.
@@ -53,6 +54,11 @@ impl<T: 'static> Factory<T> {
     /// The JSON Schema of its settings.
     pub fn schema(&self) -> Value {
         (self.schema)()
+    }
+
+    /// Reads a table as its settings and builds nothing, so it needs no key and no server.
+    pub fn check(&self, table: Value) -> Result<(), BadSetting> {
+        (self.check)(table)
     }
 
     /// Builds the adapter. An absent table is an empty one.

@@ -54,6 +54,14 @@ pub fn read<T: DeserializeOwned>(table: Value) -> Result<T, BadSetting> {
     })
 }
 
+/// Merges tables key by key, at any depth. Any other value of `over` takes the place of what is `under` it.
+pub fn lay_over(under: &mut Value, over: &Value) {
+    match over.as_object().filter(|_| under.is_object()) {
+        Some(fields) => fields.iter().for_each(|(name, value)| lay_over(&mut under[name], value)),
+        None => *under = over.clone(),
+    }
+}
+
 /// Refuses the first key that none of `schemas` knows, and suggests the nearest that one does.
 pub fn check_keys(value: &Value, schemas: &[&Value]) -> Result<(), BadSetting> {
     let alternatives = |schema| ["anyOf", "oneOf"].iter().filter_map(move |name| Value::get(schema, name)?.as_array());
@@ -71,12 +79,17 @@ pub fn check_keys(value: &Value, schemas: &[&Value]) -> Result<(), BadSetting> {
             let is_table = schemas.iter().any(|schema| schema["type"] == "object") || !named.is_empty();
             if own.is_empty() && any.is_empty() && is_table {
                 let known = named.iter().filter_map(|properties| properties.as_object()).flat_map(|map| map.keys());
-                return Err(BadSetting::from(unknown("setting", key, known.map(String::as_str))).under(&[key]));
+                return Err(unknown_key(key, known.map(String::as_str)));
             }
             check_keys(value, if own.is_empty() { &any } else { &own }).map_err(|bad| bad.under(&[key]))
         }),
         _ => Ok(()),
     }
+}
+
+/// The fault of a key that is not among `known`. Its path names the key, so its message does not.
+pub fn unknown_key<'a>(key: &str, known: impl IntoIterator<Item = &'a str>) -> BadSetting {
+    BadSetting { path: vec![key.into()], error: Error { message: "unknown setting".into(), ..unknown("", key, known) } }
 }
 
 /// The error for a name that is not among `known`. It suggests the nearest.
@@ -174,7 +187,7 @@ mod tests {
 
     #[test]
     fn a_misspelt_key_is_found_at_any_depth() {
-        let message = "unknown setting `max_stpes`; did you mean `max_steps`?".to_owned();
+        let message = "unknown setting; did you mean `max_steps`?".to_owned();
         let table = json!({"max_stpes": 1});
         assert_eq!(check(json!({"optional": table})), Err(("optional.max_stpes".into(), message.clone())));
         assert_eq!(check(json!({"named": {"a": table}})), Err(("named.a.max_stpes".into(), message.clone())));

@@ -4,7 +4,8 @@ use crate::support::*;
 
 #[test]
 fn the_demands_outlast_a_resume_and_their_file() {
-    let world = World::default();
+    let mut world = World::default();
+    world.set("providers.gw.structured_output", true);
     let schema = json!({
         "type": "object",
         "properties": {"ok": {"type": "boolean"}},

@@ -43,6 +43,7 @@ impl ShowConfig {
             return Ok(SUCCESS);
         }
         let setup = self.place.look(app)?;
+        setup.check_adapters()?;
         let screen = setup.screen(SystemTime::now())?;
         let (mut settings, mut tables) = (Vec::new(), vec![(Vec::<String>::new(), setup.layers.to_json()?)]);
         while let Some((path, value)) = tables.pop() {

@@ -43,6 +43,8 @@ pub(crate) struct ProviderKeys {
     pub catalogue: Option<Vec<String>>,
     /// `false` if cached tokens cost the full input price here, whatever the catalogue says. Default: `true`.
     pub cache_discount: Option<bool>,
+    /// The window of all its models, in tokens. Default: the catalogue's.
+    pub context_window: Option<NonZeroU64>,
     /// The price of all its models, in dollars per million tokens. Default: the catalogue's.
     pub price: Option<PriceTable>,
     /// Settings for single models, by name.
@@ -52,7 +54,7 @@ pub(crate) struct ProviderKeys {
 
 #[derive(Debug, Default, Clone, Deserialize, JsonSchema)]
 pub(crate) struct ModelTable {
-    /// Its window in tokens. Default: the catalogue's.
+    /// Its window in tokens. Default: the provider's, or else the catalogue's.
     pub context_window: Option<NonZeroU64>,
     /// The output limit of each request. Default: the catalogue's, at most 32,000; for an unknown model 8,192.
     pub max_output_tokens: Option<NonZeroU64>,
@@ -66,8 +68,17 @@ pub(crate) struct ModelTable {
 
 impl ProviderKeys {
     /// The keys above. The adapter gets the rest of the table.
-    pub const NAMES: [&str; 8] =
-        ["kind", "idempotent", "default_model", "fallback", "catalogue", "cache_discount", "price", "models"];
+    pub const NAMES: [&str; 9] = [
+        "kind",
+        "idempotent",
+        "default_model",
+        "fallback",
+        "catalogue",
+        "cache_discount",
+        "context_window",
+        "price",
+        "models",
+    ];
 
     pub fn vendors<'a>(&'a self, provider: &'a str, is_preset: bool) -> Vec<&'a str> {
         match &self.catalogue {
@@ -89,7 +100,7 @@ impl ProviderKeys {
         let usual_output = output.map_or(UNKNOWN_OUTPUT, |limit| limit.min(USUAL_OUTPUT));
         ModelProfile {
             origin: Origin { provider: provider.into(), api: self.kind.as_str().into(), model: model.into() },
-            context_window: own.context_window.map(NonZeroU64::get).or(window),
+            context_window: own.context_window.or(self.context_window).map(NonZeroU64::get).or(window),
             max_output_tokens: own.max_output_tokens.map_or(usual_output, NonZeroU64::get),
             price: own.price.as_ref().or(self.price.as_ref()).map(PriceTable::price).or(list_price),
             idempotent: self.idempotent,

@@ -1,6 +1,6 @@
 //! The configuration's keys, as the registry's adapters extend them: for checking a file, and as a JSON Schema.
 
-use detent_ports::settings::{BadSetting, check_keys, schema_of, unknown};
+use detent_ports::settings::{BadSetting, check_keys, schema_of, unknown, unknown_key};
 use detent_ports::{Factory, Registry};
 use serde_json::{Map, Value, json};
 
@@ -39,10 +39,9 @@ pub(crate) fn check(config: &Value, registry: &Registry, presets: &[(String, Val
     }
     for (name, table) in tables("tools").filter(|(name, _)| *name != "enabled") {
         let known = registry.tools.iter().map(Factory::name).chain(["enabled"]);
-        let adapter = factory(&registry.tools, "setting", name).map_err(|_| unknown("setting", name, known).into());
-        adapter
-            .and_then(|adapter| check_keys(table, &[&adapter.schema()]))
-            .map_err(|bad| bad.under(&["tools", name]))?;
+        let adapter =
+            factory(&registry.tools, "setting", name).map_err(|_| unknown_key(name, known).under(&["tools"]))?;
+        check_keys(table, &[&adapter.schema()]).map_err(|bad| bad.under(&["tools", name]))?;
     }
     if let Some(table) = config.get("store") {
         let adapter = factory(&registry.journals, "kind", table["kind"].as_str().unwrap_or(DEFAULT_STORE));

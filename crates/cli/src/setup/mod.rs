@@ -4,13 +4,14 @@ mod agent;
 mod mcp;
 mod memory;
 mod models;
+pub(crate) mod prices;
 pub(crate) mod teams;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use detent_ports::settings::{self, BadSetting};
-use detent_ports::{Error, Host, Journal};
+use detent_ports::{Error, Factory, Host, Journal};
 use serde_json::Value;
 
 use crate::app::App;
@@ -43,13 +44,32 @@ impl<'a> Setup<'a> {
     }
 
     pub fn journal(&self) -> Result<Arc<dyn Journal>, Error> {
+        self.with_store(|factory, table| factory.build(table, &self.host))
+    }
+
+    /// Refuses a bad value in any adapter's table. A run reads only the tables that it uses, when it needs them.
+    pub fn check_adapters(&self) -> Result<(), Error> {
+        self.config.providers.keys().try_for_each(|name| self.check_provider(name))?;
+        for (name, table) in &self.config.tools.tables {
+            let factory = schema::factory(&self.app.registry.tools, "setting", name);
+            let built = factory.and_then(|factory| factory.build(table.clone(), &self.host));
+            built.map_err(|bad| self.locate(bad, &["tools", name]))?;
+        }
+        self.with_store(Factory::check)
+    }
+
+    /// Calls `act` with the store's adapter and its part of `[store]`.
+    fn with_store<T>(
+        &self,
+        act: impl FnOnce(&Factory<Arc<dyn Journal>>, Value) -> Result<T, BadSetting>,
+    ) -> Result<T, Error> {
         let mut table = self.config.store.clone();
-        let built = settings::read::<StoreKeys>(table.clone().into()).and_then(|keys| {
+        let outcome = settings::read::<StoreKeys>(table.clone().into()).and_then(|keys| {
             let kind = keys.kind.as_deref().unwrap_or(schema::DEFAULT_STORE);
             table.remove("kind");
-            schema::factory(&self.app.registry.journals, "kind", kind)?.build(table.into(), &self.host)
+            act(schema::factory(&self.app.registry.journals, "kind", kind)?, table.into())
         });
-        built.map_err(|bad| self.locate(bad, &["store"]))
+        outcome.map_err(|bad| self.locate(bad, &["store"]))
     }
 
     /// Names a bad setting, found in the table at `keys`, and its place.

@@ -6,10 +6,12 @@ use detent_core::ModelProfile;
 use detent_ports::settings::{self, unknown};
 use detent_ports::{Error, Provider};
 use detent_runtime::Binding;
+use serde_json::Value;
 
 use super::Setup;
 use crate::config::provider::{Protocol, ProviderKeys};
 use crate::config::{Table, schema};
+use crate::terminal::note;
 
 /// A provider's table, with its preset under the user's settings.
 pub(crate) struct ProviderEntry {
@@ -51,7 +53,10 @@ impl Setup<'_> {
         if preset.is_none() && own.is_none() {
             return Err(unknown("provider", name, self.provider_names()));
         }
-        let mut table: Table = preset.into_iter().chain(own).flat_map(Table::clone).collect();
+        let mut table = preset.cloned().unwrap_or_default();
+        for (key, value) in own.into_iter().flatten() {
+            settings::lay_over(table.entry(key).or_insert(Value::Null), value);
+        }
         let common: Table = ProviderKeys::NAMES.iter().filter_map(|name| table.remove_entry(*name)).collect();
         let keys = settings::read(common.into()).map_err(|bad| self.locate(bad, &["providers", name]))?;
         Ok(ProviderEntry { name: name.into(), keys, is_preset: preset.is_some(), table })
@@ -61,6 +66,13 @@ impl Setup<'_> {
         let factory = schema::factory(&self.app.registry.providers, "kind", &entry.keys.kind);
         let built = factory.and_then(|factory| factory.build(entry.table.clone().into(), &self.host));
         built.map_err(|bad| self.locate(bad, &["providers", &entry.name]))
+    }
+
+    /// Refuses a table that its adapter could not read. It needs no key.
+    pub(super) fn check_provider(&self, name: &str) -> Result<(), Error> {
+        let ProviderEntry { keys, table, .. } = self.provider_entry(name)?;
+        let factory = schema::factory(&self.app.registry.providers, "kind", &keys.kind);
+        factory.and_then(|factory| factory.check(table.into())).map_err(|bad| self.locate(bad, &["providers", name]))
     }
 
     /// The provider and the model that a name stands for. A provider's name alone stands for its default model.
@@ -111,6 +123,7 @@ impl Setup<'_> {
     /// The model, then its fallbacks.
     pub fn chain(&self, flag: Option<&str>) -> Result<Vec<Binding>, Error> {
         let first = self.first_model(flag)?;
+        self.note_an_assumed_window(&first.0, &first.1);
         let usual = || first.0.keys.fallback.iter().map(|model| format!("{}/{model}", first.0.name)).collect();
         let fallbacks: Vec<String> = self.config.fallback.clone().unwrap_or_else(usual);
         let fallbacks = fallbacks.iter().map(|name| self.resolve(name).map_err(|error| error.within("`fallback`")));
@@ -121,6 +134,18 @@ impl Setup<'_> {
             self.bind(&entry, &model, &mut chain)?;
         }
         Ok(chain)
+    }
+
+    /// A preset's window for all models is the least that its server may have, which would hold a larger one back.
+    fn note_an_assumed_window(&self, ProviderEntry { name, keys, .. }: &ProviderEntry, model: &str) {
+        let Some(window) = keys.context_window else { return };
+        let is_set = self.config.providers.get(name).is_some_and(|own| own.contains_key("context_window"));
+        if !is_set && keys.models.get(model).is_none_or(|own| own.context_window.is_none()) {
+            note(&format!(
+                "note: `{name}/{model}` is taken to have a window of {window} tokens; \
+                 set `context_window` in [providers.{name}] to what the server allows"
+            ));
+        }
     }
 
     /// Adds a model to `models`, unless it is there. Models of one provider share its connections.

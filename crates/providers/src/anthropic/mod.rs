@@ -27,8 +27,9 @@ pub fn factory() -> Factory<Arc<dyn Provider>> {
 /// Anthropic's Messages API.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 pub struct Messages {
-    /// Whether the server is asked to enforce an answer's schema, if that keeps to its strict rules. Default: `true`.
-    structured_output: Option<bool>,
+    /// Whether the server is asked to enforce an answer's schema, if that keeps to its strict rules. Default: `false`.
+    #[serde(default)]
+    structured_output: bool,
 }
 
 impl Format for Messages {
@@ -55,7 +56,7 @@ impl Format for Messages {
         if let Some(effort) = &model.request.reasoning_effort {
             config["effort"] = json!(effort);
         }
-        if let Some(schema) = Rules::Anthropic.schema(model).filter(|_| self.structured_output != Some(false)) {
+        if let Some(schema) = Rules::Anthropic.schema(model).filter(|_| self.structured_output) {
             config["format"] = json!({"type": "json_schema", "schema": schema});
         }
         json!({"temperature": model.request.temperature, "output_config": config})

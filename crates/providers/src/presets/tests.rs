@@ -7,8 +7,17 @@ use crate::catalogue;
 use crate::wire::tests::*;
 
 /// The keys that the host takes out of a table before a factory sees it.
-const HOST_KEYS: [&str; 8] =
-    ["kind", "idempotent", "default_model", "fallback", "catalogue", "cache_discount", "price", "models"];
+const HOST_KEYS: [&str; 9] = [
+    "kind",
+    "idempotent",
+    "default_model",
+    "fallback",
+    "catalogue",
+    "cache_discount",
+    "context_window",
+    "price",
+    "models",
+];
 
 #[test]
 fn every_preset_builds_and_its_requests_are_accepted() {

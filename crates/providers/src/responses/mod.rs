@@ -25,8 +25,9 @@ pub fn factory() -> Factory<Arc<dyn Provider>> {
 /// OpenAI's Responses API.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 pub struct Responses {
-    /// Whether the server is asked to enforce an answer's schema, if that keeps to its strict rules. Default: `true`.
-    structured_output: Option<bool>,
+    /// Whether the server is asked to enforce an answer's schema, if that keeps to its strict rules. Default: `false`.
+    #[serde(default)]
+    structured_output: bool,
 }
 
 impl Format for Responses {
@@ -55,7 +56,7 @@ impl Format for Responses {
             "store": false,
             "temperature": request.temperature,
             "reasoning": request.reasoning_effort.as_ref().map(|effort| json!({"effort": effort})),
-            "text": schema.filter(|_| self.structured_output != Some(false)).map(format),
+            "text": schema.filter(|_| self.structured_output).map(format),
         })
     }
 

@@ -162,12 +162,12 @@ mod tests {
     }
 
     #[test]
-    fn each_format_has_its_place_for_the_schema_and_its_default() {
+    fn each_format_has_its_place_for_the_schema_and_sends_none_unasked() {
         let places = ["/output_config/format/schema", "/response_format/json_schema/schema", "/text/format/schema"];
         let schema = object(json!({"type": "boolean"}));
-        for ((kind, place), usually) in KINDS.into_iter().zip(places).zip([true, false, true]) {
+        for (kind, place) in KINDS.into_iter().zip(places) {
             let switched = [true, false].map(|on| (json!({"structured_output": on}), on));
-            for (settings, expected) in switched.into_iter().chain([(json!({}), usually)]) {
+            for (settings, expected) in switched.into_iter().chain([(json!({}), false)]) {
                 let mut rig = Rig::new(kind, settings);
                 (rig.model.output_schema, rig.model.request.reasoning_effort) =
                     (Some(schema.clone()), Some("low".into()));

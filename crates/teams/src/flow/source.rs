@@ -91,10 +91,12 @@ fn check_size(bytes: usize) -> Result<(), Error> {
 }
 
 fn locate(BadSetting { path, error }: BadSetting) -> Error {
+    // An edge's place is left out, since `next` may have been written without a list.
+    let dotted = |keys: &[String]| Vec::from_iter(keys.iter().filter(|key| !key.starts_with('[')).cloned()).join(".");
     match path.as_slice() {
         [] => error,
         [nodes, node] if nodes == "nodes" => error.within(format_args!("node `{node}`")),
-        [nodes, node, key, ..] if nodes == "nodes" => at_node(node, key, error),
+        [nodes, node, keys @ ..] if nodes == "nodes" => at_node(node, &dotted(keys), error),
         [key, ..] => error.within(format_args!("`{key}`")),
     }
 }

@@ -68,6 +68,11 @@ impl ManageMemory {
         let embeds = matches!(self.action, Action::Add { .. } | Action::Search { .. });
         let limits = setup.config.limits.over(detent_core::Limits::default());
         let tab = Arc::new(Tab::new(setup.journal()?, setup.config.limits.daily_cost.map(|dollars| dollars.0)));
+        let is_add_capped = |flag: Option<Dollars>| flag.or(setup.config.limits.max_cost).is_some();
+        if embeds {
+            let capped = matches!(self.action, Action::Add { max_cost, .. } if is_add_capped(max_cost));
+            setup.admit_embeddings(capped || setup.config.limits.daily_cost.is_some())?;
+        }
         let embedder = if embeds { setup.embedder()? } else { None };
         let embedder = embedder.map(|embedder| Embedder { accounts: Some(tab.clone()), ..embedder });
         let memory = setup.memory(embedder, setup.screen(SystemTime::now())?)?;
