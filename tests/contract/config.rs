@@ -176,3 +176,10 @@ fn a_tool_name_that_models_cannot_call_is_refused() {
     world.set("tools.command.a b", json!({"description": "Pays.", "argv": ["true"]}));
     world.run("", []).is_refused().says("cannot call a tool named `a b`");
 }
+
+#[test]
+fn a_variable_for_a_text_stays_text() {
+    let mut world = World::default();
+    world.export("DETENT_SYSTEM", "0123").run("", [done()]).answered();
+    assert!(world.gateway.last_request().system().ends_with("0123"));
+}

@@ -3,28 +3,18 @@
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use config::{ConfigError, Environment, FileFormat, Format, Source, ValueKind};
+use config::{ConfigError, FileFormat, Format, Source, ValueKind};
 use detent_ports::Error;
 use detent_ports::settings::BadSetting;
 
-use super::mcp_file;
-use super::trust::{self, WORKSPACE_FILE};
+use super::trust::{self, MCP_FILE, WORKSPACE_FILE};
+use super::{mcp_file, variables};
 use crate::app::App;
 use crate::terminal::note;
 
 const LARGEST_FILE: u64 = 32_000_000;
-/// `DETENT_` variables that are no settings.
-const RESERVED: [&str; 2] = ["DETENT_HOME", "DETENT_CALL_KEY"];
-const LISTS: [&str; 8] = [
-    "fallback",
-    "tools.enabled",
-    "sandbox.env",
-    "sandbox.read",
-    "sandbox.write",
-    "approval.allow",
-    "approval.ask",
-    "approval.deny",
-];
+/// Lists that restrain a run. A later layer adds to them, so that no project lifts what the user has ruled out.
+const RESTRAINTS: [&str; 3] = ["approval.ask", "approval.deny", "guardrails"];
 
 /// What to do about the workspace's own file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -61,7 +51,7 @@ impl Layers {
     /// Later wins: the user's file, the workspace's, the one that was named, the variables.
     pub fn load(app: &App, workspace: &Path, own: WorkspaceFile, named: Option<&Path>) -> Result<Self, Error> {
         let mut texts = Vec::from_iter(read_if_present(&app.user_config())?.map(|text| (app.user_config(), text)));
-        texts.extend(mcp_file::trusted(app, workspace, own, named));
+        texts.extend(trusted_servers(app, workspace, own, named));
         let own_file = workspace.join(WORKSPACE_FILE);
         let is_named = named.is_some_and(|named| named.canonicalize().ok() == own_file.canonicalize().ok());
         if own != WorkspaceFile::Ignored
@@ -81,11 +71,12 @@ impl Layers {
             texts.push((named.into(), read(named)?));
         }
 
-        let mut builder = config::Config::builder();
-        for (path, text) in &texts {
-            builder = builder.add_source(Parsed(parse(path, text)?));
-        }
-        let merged = builder.add_source(variables(app)).build().map_err(Error::new)?.cache;
+        let mut layers = texts.iter().map(|(path, text)| parse(path, text)).collect::<Result<Vec<_>, _>>()?;
+        layers.push(variables::layer(&app.env));
+        let sums = RESTRAINTS.into_iter().filter_map(|key| Some((key.into(), sum(&layers, key)?))).collect();
+        let sources = layers.into_iter().chain([sums]).map(Parsed);
+        let merged = sources.fold(config::Config::builder(), |builder, source| builder.add_source(source));
+        let merged = merged.build().map_err(Error::new)?.cache;
         Ok(Self { merged, files: texts.into_iter().map(|(path, _)| path).collect() })
     }
 
@@ -124,6 +115,43 @@ impl Layers {
     }
 }
 
+/// The workspace's `.mcp.json` and its text, if it counts. An untrusted one stops nothing, however faulty.
+fn trusted_servers(app: &App, workspace: &Path, own: WorkspaceFile, named: Option<&Path>) -> Option<(PathBuf, String)> {
+    let file = workspace.join(MCP_FILE);
+    let is_named = || named.is_some_and(|named| named.canonicalize().ok() == file.canonicalize().ok());
+    if own == WorkspaceFile::Ignored || !file.is_file() || is_named() {
+        return None;
+    }
+    let text = read_if_present(&file).ok().flatten().filter(|text| trust::is_trusted(&app.data, &file, text));
+    if text.is_none() && own == WorkspaceFile::Required {
+        note(&format!(
+            "note: {} is not trusted, or has changed since it was, so its servers are left out; \
+             read it and run `detent trust` there",
+            file.display()
+        ));
+    }
+    Some((file, text?))
+}
+
+/// The lists at a dotted key as one, if several layers have one. A value that is no list stays, to be refused.
+fn sum(layers: &[config::Map<String, config::Value>], key: &str) -> Option<config::Value> {
+    let values = layers.iter().filter_map(|layer| {
+        let in_table = || {
+            let (table, name) = key.split_once('.')?;
+            if let ValueKind::Table(table) = &layer.get(table)?.kind { table.get(name) } else { None }
+        };
+        layer.get(key).or_else(in_table)
+    });
+    let values = Some(Vec::from_iter(values)).filter(|values| values.len() > 1)?;
+    let mut items = Vec::new();
+    for &value in &values {
+        let ValueKind::Array(own) = &value.kind else { return Some(value.clone()) };
+        items.extend_from_slice(own);
+    }
+    let origins = Vec::from_iter(values.iter().filter_map(|value| value.origin())).join(", then ");
+    Some(config::Value::new(Some(&origins), ValueKind::Array(items)))
+}
+
 fn not_finite(value: &config::Value) -> Option<Vec<String>> {
     let under = |key: &dyn ToString, inner| not_finite(inner).map(|path| [vec![key.to_string()], path].concat());
     match &value.kind {
@@ -151,19 +179,6 @@ pub(crate) fn dotted(path: &[String]) -> String {
         false => format!("{key:?}"),
     };
     path.iter().map(key).collect::<Vec<_>>().join(".").replace(".[", "[")
-}
-
-fn variables(app: &App) -> Environment {
-    let settings = app.env.iter().filter(|(name, _)| name.starts_with("DETENT_") && !RESERVED.contains(&name.as_str()));
-    let environment = Environment::with_prefix("DETENT").prefix_separator("_").separator("__").ignore_empty(true);
-    let environment = environment.try_parsing(true).list_separator(",");
-    let environment = LISTS.iter().fold(environment, |environment, key| environment.with_list_parse_key(key));
-    // People put a space after a comma.
-    let tidy = |(name, value): (&String, &String)| {
-        let is_list = LISTS.contains(&name["DETENT_".len()..].to_lowercase().replace("__", ".").as_str());
-        (name.clone(), if is_list { Vec::from_iter(value.split(',').map(str::trim)).join(",") } else { value.clone() })
-    };
-    environment.source(Some(settings.map(tidy).collect()))
 }
 
 pub(crate) fn parse(path: &Path, text: &str) -> Result<config::Map<String, config::Value>, Error> {

@@ -6,6 +6,7 @@ pub(crate) mod money;
 pub(crate) mod provider;
 pub(crate) mod schema;
 pub(crate) mod trust;
+mod variables;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -51,7 +52,7 @@ pub(crate) struct Config {
     pub sandbox: detent_sandbox::Settings,
     /// Which calls run, ask or are refused.
     pub approval: Policy,
-    /// Checks on the task, calls, results and the answer.
+    /// Checks on the task, calls, results and the answer. Those of all layers add up.
     pub guardrails: Vec<detent_guard::Guardrail>,
     /// MCP servers, by name. A trusted `.mcp.json` in the workspace adds to them.
     pub mcp: BTreeMap<String, detent_mcp::Settings>,
