@@ -111,3 +111,35 @@ fn a_program_that_the_run_changed_asks_even_after_a_resume() {
     world.json("resume r").ends("approval");
     assert_eq!(world.lines("effects"), ["paid"]);
 }
+
+#[test]
+fn a_rule_for_no_tool_is_refused_unless_another_project_may_have_it() {
+    let mut world = World::default();
+    world.set("approval.deny", json!(["run_shel(echo)"]));
+    world.run("", []).is_refused().says("`run_shel(echo)` does nothing").says("`run_shell`").says("config.toml");
+    world.detent("doctor").exits(1).prints("run_shel(echo)");
+
+    let rules = json!({"deny": ["pay", "DELEGATE(a)"], "ask": ["tracker__*"], "allow": ["ship"]});
+    let run = world.set("approval", rules).set("tools.enabled", json!(["calc"])).run("", [done()]);
+    run.says("warning: ").says("`pay` does nothing").says("`tracker__*` does nothing").answered();
+    assert_lacks(&run.stderr, &["ship", "DELEGATE"]);
+    world.detent("doctor").exits(0).prints("`pay` does nothing").prints("`ship` does nothing");
+
+    world.write("own.toml", "approval.deny = ['run_shell', 'shell']");
+    world.run("--config own.toml", []).is_refused().says("`shell` does nothing").says("own.toml");
+}
+
+#[test]
+fn a_later_layer_adds_to_restraints_and_replaces_what_is_allowed() {
+    let mut world = asking();
+    world.set("approval.deny", json!(["run_shell(touch a)"])).set("approval.allow", json!(["run_shell(ls)"]));
+    world.set("guardrails", json!([{"on": "tool_result", "pattern": "one", "action": "mask"}]));
+    let rules = "deny = ['run_shell(touch b)']\nallow = ['run_shell(touch)', 'run_shell(echo)']";
+    world.write("own.toml", format!("guardrails = []\n[approval]\n{rules}"));
+    world.export("DETENT_APPROVAL__DENY", "run_shell(touch c), run_shell(touch d)");
+    let commands = ["touch a", "touch b", "touch d", "echo one two", "ls"];
+    world.run("--config own.toml", commands.map(Cue::shell)).ends("approval");
+    assert!(world.results()[..3].iter().all(|result| result.contains("denies")), "{:?}", world.results());
+    assert_holds(&world.results()[3], &["[masked:guardrail] two"]);
+    world.detent("config --config own.toml").prints("own.toml, then the environment");
+}

@@ -61,7 +61,8 @@ impl Doctor {
     pub async fn execute(self, app: &App) -> Exit {
         let findings = match self.place.setup(app) {
             Ok(setup) => {
-                let mut findings = vec![Finding::of("config", configuration(&setup).await), keys(&setup)];
+                let mut findings = configuration(&setup).await;
+                findings.push(keys(&setup));
                 findings.extend(models(&setup, self.model.as_deref()).await);
                 findings.push(Finding::of("store", store(&setup).await.map_err(|failure| failure.error)));
                 findings.extend(sandbox(&setup));
@@ -82,11 +83,16 @@ impl Doctor {
     }
 }
 
-async fn configuration(setup: &Setup<'_>) -> Result<String, Error> {
-    let tools = setup.agent(Vec::new(), SystemTime::now()).await?.tools.len();
+async fn configuration(setup: &Setup<'_>) -> Vec<Finding> {
+    let (tools, idle_rules) = match setup.assemble(Vec::new(), SystemTime::now()).await {
+        Ok((agent, _, idle_rules)) => (agent.tools.len(), idle_rules),
+        Err(error) => return vec![Finding::of("config", Err(error))],
+    };
     let files: Vec<String> = setup.layers.files.iter().map(|file| file.display().to_string()).collect();
     let absent = || format!("no file (yours would be {})", setup.app.user_config().display());
-    Ok(format!("{}; {tools} tools", if files.is_empty() { absent() } else { files.join(", then ") }))
+    let summary = format!("{}; {tools} tools", if files.is_empty() { absent() } else { files.join(", then ") });
+    let notes = idle_rules.into_iter().map(|idle| Finding::new("config", Grade::Note, idle.error));
+    [Finding::of("config", Ok(summary))].into_iter().chain(notes).collect()
 }
 
 fn keys(setup: &Setup) -> Finding {

@@ -1,26 +1,23 @@
 //! Assembles an agent, and what surrounds each of its runs.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use detent_core::approval::matches;
-use detent_core::{Opening, ToolSpec};
+use detent_core::{Opening, ToolSpec, names};
 use detent_guard::Guard;
-use detent_ports::settings::unknown;
-use detent_ports::{Error, Exec, Screen, Tool, Workspace};
+use detent_ports::{Error, Exec, Screen, Workspace};
 use detent_runtime::{Agent, Binding};
 use detent_teams::{Instructions, Roster};
 use serde_json::{Value, json};
 
 use super::Setup;
+use super::tools::{IdleRule, ToolsOnOffer};
+use crate::terminal::note;
 
 const TOOL_OUTPUT_BYTES: usize = 24_000;
 /// Less would leave no room beside the note on what was cut.
 const LEAST_OUTPUT_BYTES: usize = 200;
-const LONGEST_TOOL_NAME: usize = 64;
 
-pub(super) type ToolsOnOffer = Vec<Arc<dyn Tool>>;
 pub(crate) type Sandbox = (Arc<dyn Exec>, Arc<dyn Workspace>);
 
 impl Setup<'_> {
@@ -31,6 +28,19 @@ impl Setup<'_> {
 
     /// The usual agent, and the named ones.
     pub async fn team(&self, models: Vec<Binding>, started: SystemTime) -> Result<(Agent, Arc<Roster>), Error> {
+        let (agent, roster, idle_rules) = self.assemble(models, started).await?;
+        for IdleRule { error, label } in idle_rules {
+            label.into_iter().for_each(|label| note(&format!("{label}: {error}")));
+        }
+        Ok((agent, roster))
+    }
+
+    /// The same, with the idle rules returned instead of announced.
+    pub async fn assemble(
+        &self,
+        models: Vec<Binding>,
+        started: SystemTime,
+    ) -> Result<(Agent, Arc<Roster>, Vec<IdleRule>), Error> {
         let tool_output_bytes = self.config.context.tool_output_bytes.unwrap_or(TOOL_OUTPUT_BYTES);
         if tool_output_bytes < LEAST_OUTPUT_BYTES {
             let error = Error::new(format!("it must be at least {LEAST_OUTPUT_BYTES}"));
@@ -39,6 +49,7 @@ impl Setup<'_> {
         let screen = self.screen(started)?;
         let mut tools = self.tools(screen.clone())?;
         let absent = self.add_mcp_tools(&mut tools, &screen, started).await?;
+        let idle_rules = self.idle_rules(&tools, &absent)?;
         let (own_tools, instructions) = (super::teams::own_tools(&tools), self.instructions());
         let (tools, roster) = self.staff(tools, &absent, &instructions, &*screen)?;
         let agent = Agent {
@@ -59,7 +70,7 @@ impl Setup<'_> {
             own_tools,
             daily_cost: self.config.limits.daily_cost.map(|dollars| dollars.0),
         };
-        Ok((agent, roster))
+        Ok((agent, roster, idle_rules))
     }
 
     pub fn screen(&self, started: SystemTime) -> Result<Arc<dyn Screen>, Error> {
@@ -122,32 +133,9 @@ impl Setup<'_> {
     }
 }
 
-/// The names of the tools that `patterns` choose. `absent` is what the tools of left-out MCP servers would begin with.
-pub(super) fn chosen(
-    tools: &[&ToolSpec],
-    patterns: Option<&[String]>,
-    absent: &[String],
-) -> Result<BTreeSet<String>, Error> {
-    let names = || tools.iter().map(|tool| tool.name.as_str());
-    let Some(patterns) = patterns else { return Ok(names().map(Into::into).collect()) };
-    // `lookup` and `delegate` are tools even while they have no entries or agents to offer.
-    let known = || names().chain(["lookup", "delegate"]);
-    let is_known = |pattern: &str| pattern.contains('*') || known().any(|name| name == pattern);
-    let is_absent = |pattern: &str| absent.iter().any(|prefix| pattern.starts_with(prefix));
-    if let Some(pattern) = patterns.iter().find(|pattern| !is_known(pattern) && !is_absent(pattern)) {
-        return Err(unknown("tool", pattern, names()));
-    }
-    let is_named = |name: &str| patterns.iter().any(|pattern| matches(pattern, name));
-    // What is cut or trimmed must stay within reach, and only `calc` never has that much to say.
-    let needs_recall = names().any(|name| name != "calc" && is_named(name));
-    Ok(names().filter(|&name| is_named(name) || (needs_recall && name == "recall")).map(Into::into).collect())
-}
-
 fn check_name(name: &str, earlier: &ToolsOnOffer) -> Result<(), Error> {
-    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
-    if !is_plain || !(1..=LONGEST_TOOL_NAME).contains(&name.len()) {
-        let hint = format!("use up to {LONGEST_TOOL_NAME} of a-z, A-Z, 0-9, `_` and `-`");
-        return Err(Error::new(format!("models cannot call a tool named `{name}`")).hint(hint));
+    if !names::is_plain(name) {
+        return Err(Error::new(format!("models cannot call a tool named `{name}`")).hint(names::HINT));
     }
     match earlier.iter().any(|tool| tool.spec().name == name) {
         true => Err(Error::new(format!("two tools are named `{name}`")).hint("rename one")),

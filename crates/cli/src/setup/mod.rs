@@ -6,6 +6,7 @@ mod memory;
 mod models;
 pub(crate) mod prices;
 pub(crate) mod teams;
+mod tools;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

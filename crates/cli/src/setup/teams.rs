@@ -9,8 +9,8 @@ use detent_runtime::{Agent, Binding};
 use detent_teams::{Delegate, Graph, Instructions, Role, Roster, Source, Verify};
 
 use super::Setup;
-use super::agent::{ToolsOnOffer, chosen};
 use super::models::ProviderEntry;
+use super::tools::{ToolsOnOffer, chosen};
 use crate::terminal::note;
 
 /// What a run follows, and what its answer must meet.
