@@ -100,3 +100,13 @@ fn a_secret_that_the_model_says_is_neither_shown_nor_stored() {
     let call = Cue::say(format!("I saw {KEY}.")).and_call("calc", json!({"expression": KEY}));
     assert_nowhere(KEY, &world, world.run("", [call, Cue::say(KEY)]).exits(0));
 }
+
+#[test]
+fn a_secret_in_a_worked_example_goes_nowhere() {
+    let mut world = World::default();
+    world.export("RELEASE_TOKEN", TOKEN).set("protocol", "react");
+    world.set("react.examples", json!([[format!("Is {TOKEN} valid?"), "Final Answer: Yes."]]));
+    world.run("", [Cue::say("Final Answer: Done.")]).answered();
+    let request = world.gateway.last_request();
+    assert!(request.mentions("Is [masked:RELEASE_TOKEN] valid?") && !request.mentions(TOKEN));
+}

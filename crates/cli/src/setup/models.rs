@@ -1,10 +1,12 @@
 //! From a model's name to a provider that serves it.
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use detent_core::ModelProfile;
 use detent_ports::settings::{self, unknown};
 use detent_ports::{Error, Provider};
+use detent_providers::react;
 use detent_runtime::Binding;
 use serde_json::Value;
 
@@ -159,7 +161,8 @@ impl Setup<'_> {
         let own = entry.keys.models.get(model).cloned().unwrap_or_default();
         let provider = match own.protocol.unwrap_or(self.config.protocol) {
             Protocol::Native => plain.clone(),
-            Protocol::React => detent_providers::react::wrap(plain.clone(), &self.config.react),
+            Protocol::React if self.config.react.examples.is_empty() => react::wrap(plain.clone(), &self.config.react),
+            Protocol::React => react::wrap(plain.clone(), &self.config.react.masked(&*self.screen(SystemTime::now())?)),
         };
         models.push(Binding { profile, request: own.request, provider, plain });
         Ok(())

@@ -15,7 +15,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use detent_core::{Fault, Opening, Origin, Part, Text, Turn};
 use detent_ports::{
-    BoxFuture, Completion, Conversation, Dispatch, Embeddings, ListedModel, Model, Prepared, Provider, Report, TextSink,
+    BoxFuture, Completion, Conversation, Dispatch, Embeddings, ListedModel, Model, Prepared, Provider, Report, Screen,
+    TextSink,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -33,6 +34,16 @@ pub struct Settings {
     /// Small models need them. Default: none.
     #[schemars(with = "Vec<Vec<String>>")]
     pub examples: Vec<Example>,
+}
+
+impl Settings {
+    /// The same, with no secret in the examples.
+    #[must_use]
+    pub fn masked(&self, screen: &dyn Screen) -> Self {
+        let masked =
+            |example: &Example| Example(example.0.iter().map(|turn| Text::from(&*screen.mask(turn))).collect());
+        Self { examples: self.examples.iter().map(masked).collect() }
+    }
 }
 
 /// A worked example: pairs of a user's turn and the model's reply.
