@@ -61,8 +61,8 @@ impl Policy {
 
         let lifted: Vec<PathBuf> = settings.read.iter().map(|named| real(policy.expand(named, env))).collect();
         let stores = credentials::stores(&homes, env).into_iter().filter(|store| !lifted.contains(store));
-        let private: Vec<PathBuf> =
-            scope.private.iter().chain([&scope.host.data]).flat_map(|path| locate(path)).collect();
+        let private = BTreeSet::from_iter(scope.private.iter().chain([&scope.host.data]));
+        let private: Vec<PathBuf> = private.into_iter().flat_map(|path| locate(path)).collect();
         for folder in private.iter().filter(|folder| policy.access(folder) == Access::Write && !folder.exists()) {
             // Only what exists can be covered, and a command must not be the one to create Detent's settings.
             scratch::create_private(folder).map_err(|error| Error::new(error).within(folder.display()))?;
