@@ -56,7 +56,6 @@ pub fn program(world: &World, command: &Command, input: Stdio, talk: impl FnOnce
 }
 
 /// The arguments are a file for the figures, then the command.
-#[expect(clippy::zombie_processes, reason = "`wait4` reaps it, and says what it used")]
 pub fn parent(arguments: &[String]) -> ! {
     let child = Command::new(&arguments[1]).args(&arguments[2..]).spawn().unwrap();
     let mut status = 0;
