@@ -120,7 +120,7 @@ impl Append {
 }
 
 /// One outcome per append. If the group fails, each is tried alone, so that no run fails for another's fault.
-pub(crate) fn commit(database: &Database, group: &[Append]) -> Vec<Result<Option<Shortfall>>> {
+pub(crate) fn commit(database: &Database, group: &[&Append]) -> Vec<Result<Option<Shortfall>>> {
     let sync = group.iter().any(|append| append.sync);
     let write = |ledger: &mut Ledger| group.iter().map(|append| append.write(database, ledger).map(Ok)).collect();
     match database.write(sync, || Ledger::keep(database, write)) {

@@ -18,7 +18,8 @@ use crate::leases::Leases;
 pub(crate) const MIGRATIONS: &[&str] = &[include_str!("formats/1.sql")];
 /// "Dtnj", which tells a journal from other SQLite files.
 const APPLICATION_ID: u32 = 0x4474_6e6a;
-/// An append changes a few bytes on each of several pages, and the log takes each page whole.
+/// An append changes a few bytes on each of several pages, and the log takes each page whole. Smaller pages than
+/// these would cost more in copying the log back, which goes page by page.
 const PAGE_BYTES: u64 = 2048;
 
 /// An open journal.
@@ -26,7 +27,7 @@ pub(crate) struct Database {
     connection: Connection,
     file: PathBuf,
     format: u32,
-    gathered: RefCell<Vec<u8>>,
+    commits: RefCell<commit::Kept>,
     pub(crate) leases: Leases,
 }
 
@@ -54,7 +55,7 @@ impl Database {
         connection.set_prepared_statement_cache_capacity(32);
         let format = migrations.len() as u32;
         let database =
-            Self { connection, file: file.into(), format, gathered: RefCell::default(), leases: Leases::beside(file)? };
+            Self { connection, file: file.into(), format, commits: RefCell::default(), leases: Leases::beside(file)? };
         database.prepare(length, migrations).inspect_err(|_| database.leave_untouched())?;
         Ok(Some(database))
     }
@@ -128,7 +129,7 @@ impl Database {
     /// and with it every earlier commit.
     pub(crate) fn write<T>(&self, sync: bool, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let commit = || self.execute("COMMIT", []);
-        let gathered = || commit::gathering(&self.connection, &mut self.gathered.borrow_mut(), sync, commit);
+        let gathered = || commit::gathering(&self.connection, &mut self.commits.borrow_mut(), sync, commit);
         self.transaction("BEGIN IMMEDIATE", work, gathered)
     }
 

@@ -1,7 +1,7 @@
 //! Holds, and the running totals by day, model and pool that a claim is judged against.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 
 use detent_core::{Cap, Charge, Day, Hold, Micros, Settlement, Shortfall, Usage};
 use detent_ports::Account;
@@ -22,6 +22,8 @@ const ACCOUNTS: &str = "SELECT * FROM accounts WHERE day BETWEEN ? AND ? ORDER B
 pub(crate) struct Ledger<'a> {
     database: &'a Database,
     days: BTreeMap<Day, Vec<Account>>,
+    /// The accounts that were moved, by their day and their place in it.
+    moved: BTreeSet<(Day, usize)>,
     pools: BTreeMap<String, Total>,
 }
 
@@ -34,9 +36,10 @@ struct Total {
 impl<'a> Ledger<'a> {
     /// Runs `work` within a write transaction, and stores the totals as it leaves them.
     pub(crate) fn keep<T>(database: &'a Database, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let mut ledger = Self { database, days: BTreeMap::new(), pools: BTreeMap::new() };
+        let mut ledger = Self { database, days: BTreeMap::new(), moved: BTreeSet::new(), pools: BTreeMap::new() };
         let value = work(&mut ledger)?;
-        for Account { day, model, requests, unpriced, usage, cost, held } in ledger.days.into_values().flatten() {
+        for (day, place) in ledger.moved {
+            let Account { model, requests, unpriced, usage, cost, held, .. } = ledger.days[&day][place].clone();
             let Usage { input_tokens, cache_read_tokens, cache_write_tokens, output_tokens } = usage;
             let figures = [requests, unpriced, input_tokens, cache_read_tokens, cache_write_tokens, output_tokens];
             let figures = figures.into_iter().chain([cost.0, held.0]).map(|figure| signed(figure).into());
@@ -159,7 +162,8 @@ impl<'a> Ledger<'a> {
             accounts.push(Account { day, model, requests: 0, unpriced: 0, usage, cost, held });
             accounts.len() - 1
         });
-        Ok(&mut accounts[place])
+        self.moved.insert((day, place));
+        Ok(&mut self.day(day)?[place])
     }
 
     fn pool(&mut self, name: &str) -> Result<&mut Total> {

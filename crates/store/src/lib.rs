@@ -1,6 +1,6 @@
 //! Detent's journal on embedded SQLite: one file that any number of processes use at once.
 //!
-//! One thread per journal commits the appends of concurrent runs together. A run that is alone writes for itself.
+//! A run that is alone writes for itself. The appends of concurrent runs go to one thread, which commits them together.
 //! The right to write a run is a lock of the operating system, so it ends with its process.
 
 mod append;

@@ -14,12 +14,13 @@ use crate::database::{self, Database};
 use crate::failure::{Failure, Result};
 
 /// Bounds how long one commit keeps other processes waiting.
-const LARGEST_GROUP: usize = 256;
+const LARGEST_GROUP: usize = 128;
 
 type Reply<T> = oneshot::Sender<Result<T>>;
 
 enum Job {
-    Append(Box<Append>, Reply<Option<Shortfall>>),
+    /// The append goes back with its outcome: memory is freed most cheaply by the thread that took it.
+    Append(Box<Append>, Reply<(Result<Option<Shortfall>>, Box<Append>)>),
     Call(Box<dyn FnOnce(&mut Store) + Send>),
 }
 
@@ -45,7 +46,7 @@ impl Store {
         self.existing()?.ok_or_else(|| Failure::Denied("it is a link to nowhere".into()))
     }
 
-    fn commit(&self, group: &[Append]) -> Vec<Result<Option<Shortfall>>> {
+    fn commit(&self, group: &[&Append]) -> Vec<Result<Option<Shortfall>>> {
         append::commit(self.database.as_ref().expect("a writer exists only once the journal is open"), group)
     }
 }
@@ -87,10 +88,10 @@ impl Worker {
         if !is_alone {
             // The runs that are ready now hand theirs in together.
             tokio::task::yield_now().await;
-        } else if let Some(outcome) = self.here(|store| store.commit(std::slice::from_ref(&append)).remove(0)) {
+        } else if let Some(outcome) = self.here(|store| store.commit(&[&append]).remove(0)) {
             return outcome;
         }
-        self.ask(|reply| Job::Append(Box::new(append), reply)).await
+        self.ask(|reply| Job::Append(Box::new(append), reply)).await?.0
     }
 
     async fn ask<T>(&self, job: impl FnOnce(Reply<T>) -> Job) -> Result<T> {
@@ -115,18 +116,16 @@ fn serve(store: &Mutex<Store>, queue: &Receiver<Job>) {
         for job in std::iter::once(first).chain(queue.try_iter()).take(LARGEST_GROUP) {
             match job {
                 Job::Append(append, reply) => {
-                    appends.push(*append);
+                    appends.push(append);
                     replies.push(reply);
                 }
                 Job::Call(call) => calls.push(call),
             }
         }
         if !appends.is_empty() {
-            let outcomes = store.commit(&appends);
-            // Their leases go first, so that a writer that is dropped on its reply frees the run at once.
-            drop(appends);
-            for (reply, outcome) in replies.into_iter().zip(outcomes) {
-                let _ = reply.send(outcome);
+            let outcomes = store.commit(&Vec::from_iter(appends.iter().map(Box::as_ref)));
+            for (reply, answer) in replies.into_iter().zip(outcomes.into_iter().zip(appends)) {
+                let _ = reply.send(Ok(answer));
             }
         }
         for call in calls {

@@ -181,7 +181,7 @@ async fn a_full_disk_fails_only_the_batch_that_does_not_fit() {
         let lease = database.leases.take(Slot::of(&name(run))).unwrap().unwrap();
         group.push(Append::encode(name(run), lease, batch).unwrap());
     }
-    let outcomes = commit(&database, &group);
+    let outcomes = commit(&database, &Vec::from_iter(&group));
     assert!(matches!(outcomes[..], [Ok(None), Err(Failure::Full), Ok(None)]), "{outcomes:?}");
     let listed = open(folder.path()).runs(&RunFilter::default()).await.unwrap();
     assert_eq!(listed.iter().map(|summary| summary.run.as_str()).collect::<Vec<_>>(), ["after", "before", "r"]);
