@@ -155,20 +155,25 @@ impl Endpoint {
             let hint = "install the system's certificates or set SSL_CERT_FILE";
             Fault::new(FaultKind::Fatal, format!("cannot set up TLS: {}; {hint}", cause_of(&error)))
         })?;
-        let mut headers = self.headers.clone();
+        let mut builder = client.request(if body.is_empty() { Method::GET } else { Method::POST }, url.clone());
+        if !body.is_empty() {
+            builder = builder.body(Body::wrap_stream(stream::iter(body.clone().into_iter().map(Ok::<_, Infallible>))));
+        }
+        let mut request = builder.build().map_err(|error| connection_lost(&error))?;
+        let headers = request.headers_mut();
+        headers.reserve(self.headers.len() + OWN_HEADERS.len());
+        self.headers.iter().for_each(|(name, value)| drop(headers.insert(name, value.clone())));
         if let Some(key) = key {
             headers.insert(
                 HeaderName::from_static("idempotency-key"),
                 header_value("Idempotency-Key", key).map_err(fatal)?,
             );
         }
-        let mut builder = client.request(if body.is_empty() { Method::GET } else { Method::POST }, url.clone());
         if !body.is_empty() {
             headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
             headers.insert(header::CONTENT_LENGTH, body.iter().map(Bytes::len).sum::<usize>().into());
-            builder = builder.body(Body::wrap_stream(stream::iter(body.clone().into_iter().map(Ok::<_, Infallible>))));
         }
-        builder.headers(headers).send().await.map_err(|error| match error.is_connect() {
+        client.execute(request).await.map_err(|error| match error.is_connect() {
             true => Fault::new(FaultKind::Unreached, format!("cannot connect to {}: {}", shown(url), cause_of(&error))),
             false => connection_lost(&error),
         })
