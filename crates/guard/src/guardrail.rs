@@ -121,6 +121,7 @@ impl Program {
             stdin: text.into(),
             timeout: self.timeout.0,
             confined: true,
+            read_only: false,
             merge_streams: true,
         };
         let how = match exec.run(command).await.map(|finished| finished.exit) {

@@ -13,6 +13,11 @@ pub trait Exec: Send + Sync {
     /// What running a confined command means here: its tier, its reach, and whether anything contains it.
     async fn confinement(&self) -> Intent;
 
+    /// Whether a confined command is really kept from writing by [`Command::read_only`].
+    async fn enforces_read_only(&self) -> bool {
+        false
+    }
+
     /// Runs a program in the workspace, with no terminal, and returns when it exits, whatever it left in
     /// the background. A timeout, or dropping the future, ends the program and all that it started.
     async fn run(&self, command: Command) -> Result<Finished, Error>;
@@ -31,6 +36,8 @@ pub struct Command {
     pub timeout: Duration,
     /// `false` runs it outside the sandbox.
     pub confined: bool,
+    /// Where that can be enforced, it writes no file outside its `TMPDIR`.
+    pub read_only: bool,
     /// Whether stderr joins stdout, in the order written.
     pub merge_streams: bool,
 }

@@ -62,7 +62,7 @@ fn cpu_time() -> Duration {
 fn open(scratch: &Path, workspace: &Path, run: &str, tier: Ceiling) -> Ports {
     let env = ["HOME", "TMPDIR"].map(|name| (name.to_owned(), scratch.display().to_string())).into();
     let host = Host { env, data: scratch.join("data"), workspace: workspace.into(), ..Host::default() };
-    let scope = Scope { host, run: run.into(), private: Vec::new(), screen: Arc::new(OpenScreen) };
+    let scope = Scope { host: host.into(), run: run.into(), private: Vec::new(), screen: Arc::new(OpenScreen) };
     detent_sandbox::open(&Settings { tier, ..Settings::default() }, scope).unwrap()
 }
 

@@ -72,7 +72,7 @@ macro_rules! enter_before_main {
 #[derive(Clone)]
 pub struct Scope {
     /// Its surroundings. In read-only mode nothing is written but the run's `TMPDIR`.
-    pub host: Host,
+    pub host: Arc<Host>,
     /// Its nonce: safe as a file name, and the same after a resume.
     pub run: String,
     /// Detent's own folders. They cannot be read, even where they lie inside the workspace.

@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::place::{locate, real};
 use crate::{Scope, Settings, credentials, git, home, scratch};
 
+/// The kernel's settings. They stay read-only whatever folder above them may be written.
+pub const SYSTEM_FILES: &str = "/sys";
 /// The devices that commands may use.
 pub const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
 
@@ -41,7 +43,7 @@ impl Policy {
     pub fn new(settings: &Settings, scope: &Scope, workspace: &Path) -> Result<Self, Error> {
         let env = &scope.host.env;
         let scratch = scratch::path(env, &scope.run)?;
-        let rules = BTreeMap::from([(workspace.to_owned(), Access::Read), ("/sys".into(), Access::Read)]);
+        let rules = BTreeMap::from([(workspace.to_owned(), Access::Read), (SYSTEM_FILES.into(), Access::Read)]);
         let guarded = BTreeSet::new();
         let mut policy = Self { workspace: workspace.to_owned(), scratch, network: settings.network, rules, guarded };
         let (homes, mut run_later) = (home::folders(env), Vec::new());

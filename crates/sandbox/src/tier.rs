@@ -51,6 +51,13 @@ pub(crate) struct Attained {
     pub refusals: Vec<String>,
 }
 
+impl Attained {
+    /// Whether single commands can be kept from writing.
+    pub fn can_forbid_writing(&self) -> bool {
+        matches!(self.tier, Tier::Full | Tier::Basic) && self.landlock >= landlock_version::TRUNCATION
+    }
+}
+
 /// The sandbox that this system gives, as `doctor` shows it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Report {

@@ -36,9 +36,18 @@ pub struct Plan {
 #[derive(Serialize, Deserialize)]
 pub enum Order {
     /// Start a keeper on the attached socket.
-    Keeper { confined: bool },
+    Keeper(Bounds),
     /// How the repositories are to be mended, should Detent die while the [`Lamp`] is lit.
     Guard(Guard),
+}
+
+/// What a keeper's commands may do.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Bounds {
+    Unconfined,
+    Policy,
+    /// What the policy allows, less writing anywhere but in `TMPDIR`.
+    ReadOnly,
 }
 
 /// Lit while a command or a background job may be running. It is a byte that waits in a pipe, so the supervisor can

@@ -142,6 +142,7 @@ impl Tool for Program {
             stdin: format!("{}\n", self.checked(arguments)?).into(),
             timeout,
             confined: self.confined,
+            read_only: false,
             merge_streams: false,
         };
         let Finished { exit, stdout, stderr } = context.exec.run(command).await?;

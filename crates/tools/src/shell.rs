@@ -2,6 +2,7 @@
 
 mod parts;
 mod plain;
+mod reading;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -11,6 +12,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use detent_core::Reach;
 use detent_core::approval::{Intent, Subject};
 use detent_ports::settings::Span;
 use detent_ports::{Captured, Command, Error, Factory, Host, Tool, ToolContext, ToolOutput, async_trait};
@@ -91,7 +93,11 @@ impl Builtin for Shell {
 
     async fn review(&self, arguments: Arguments, context: &ToolContext) -> Result<Intent, Error> {
         arguments.check()?;
-        Ok(context.exec.confinement().await)
+        let intent = context.exec.confinement().await;
+        let only_reads = intent.reach == Reach::Inside
+            && reading::only_reads(&arguments.command)
+            && context.exec.enforces_read_only().await;
+        Ok(if only_reads { Intent { reach: Reach::Reads, ..intent } } else { intent })
     }
 
     fn subjects(&self, arguments: Arguments) -> Vec<Subject> {
@@ -107,7 +113,7 @@ impl Builtin for Shell {
         arguments.check()?;
         let asked = arguments.timeout_seconds.map(|s| Duration::try_from_secs_f64(s).unwrap_or(Duration::MAX));
         let timeout = asked.unwrap_or(self.timeout).min(context.deadline.saturating_duration_since(Instant::now()));
-        let polling = calls_sleep(&arguments.command);
+        let (polling, read_only) = (calls_sleep(&arguments.command), reading::only_reads(&arguments.command));
         let program = if plain::is_plain(&arguments.command) { &self.plain_program } else { &self.program };
         // The space keeps a command that starts with `-` or `+` from being read as the shell's own options.
         let script = if arguments.command.starts_with(['-', '+']) {
@@ -121,6 +127,7 @@ impl Builtin for Shell {
             stdin: Vec::new(),
             timeout,
             confined: true,
+            read_only,
             merge_streams: true,
         };
         let finished = context.exec.run(command).await?;

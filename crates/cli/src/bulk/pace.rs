@@ -10,7 +10,7 @@ const REPLIES_PER_RUN: usize = 4;
 /// So many waves of runs may park, with no reply between them, before the provider counts as down.
 const MOST_SILENT_WAVES: u32 = 8;
 /// A connection, and what a sandbox needs while a command runs.
-const FILES_PER_RUN: u64 = 8;
+const FILES_PER_RUN: u64 = 10;
 const FILES_SPARE: u64 = 64;
 
 #[derive(Debug)]

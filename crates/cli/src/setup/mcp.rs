@@ -34,7 +34,7 @@ impl Setup<'_> {
 
     /// The host as the guard must see it: what servers are given becomes a variable, and its name joins `secrets`.
     pub(super) fn with_mcp_secrets(&self, secrets: &mut Vec<String>) -> Cow<'_, Host> {
-        let mut host = Cow::Borrowed(&self.host);
+        let mut host = Cow::Borrowed(&*self.host);
         for (mut name, value) in detent_mcp::secrets(self.config.mcp.values(), &self.host) {
             // Two servers may have different values under one name.
             while host.env.get(&name).is_some_and(|other| *other != value) {

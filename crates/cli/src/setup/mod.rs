@@ -25,7 +25,7 @@ pub(crate) struct Setup<'a> {
     pub app: &'a App,
     pub config: Config,
     pub layers: Layers,
-    pub host: Host,
+    pub host: Arc<Host>,
     /// A person reads each answer, and can reply.
     pub attended: bool,
     presets: Vec<(String, Value)>,
@@ -40,7 +40,8 @@ impl<'a> Setup<'a> {
         let (table, presets) = (layers.to_json()?, detent_providers::presets::all());
         let read = schema::check(&table, &app.registry, &presets).and_then(|()| settings::read::<Config>(table));
         let config = read.map_err(|bad| layers.locate(bad))?;
-        let host = Host { env: app.env.clone(), data: app.data.clone(), workspace, policy: config.approval.clone() };
+        let host =
+            Arc::new(Host { env: app.env.clone(), data: app.data.clone(), workspace, policy: config.approval.clone() });
         Ok(Self { app, config, layers, host, attended: false, presets, heeds_workspace: own != WorkspaceFile::Ignored })
     }
 

@@ -1,8 +1,8 @@
 //! Landlock: all of the basic tier's file policy, and on the full tier what mounts leave open (pipes and sockets).
 
-use std::fs;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use landlock::{
     ABI, AccessFs, BitFlags, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
@@ -48,9 +48,23 @@ pub fn apply(tier: Tier, policy: &Policy, version: u32) -> Result<(), RulesetErr
         grants.extend(policy.paths(Access::Write).chain([Path::new("/dev")]).map(|path| (path.to_owned(), writing)));
     }
 
+    enforce(ruleset, grants)
+}
+
+fn enforce(
+    ruleset: Ruleset,
+    grants: impl IntoIterator<Item = (PathBuf, BitFlags<AccessFs>)>,
+) -> Result<(), RulesetError> {
     // What has vanished or is closed to this user needs no rule.
     let rules = grants.into_iter().filter_map(|(path, rights)| Some(PathBeneath::new(PathFd::new(path).ok()?, rights)));
     ruleset.create()?.add_rules(rules.map(Ok::<_, RulesetError>))?.restrict_self().map(drop)
+}
+
+/// A further layer for a process that is confined already: it writes only to `TMPDIR` and its devices.
+pub fn forbid_writing(policy: &Policy) -> io::Result<()> {
+    let writing = AccessFs::from_write(ABI::V3);
+    let grants = [policy.scratch.clone(), "/dev".into()].map(|path| (path, writing));
+    Ruleset::default().handle_access(writing).and_then(|ruleset| enforce(ruleset, grants)).map_err(io::Error::other)
 }
 
 /// The largest parts of `path` that hold nothing hidden. Landlock can only grant, and a grant covers all below it.

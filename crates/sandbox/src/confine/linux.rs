@@ -37,6 +37,8 @@ pub fn start(
     }
 
     let mut policy = policy.clone();
+    // Only what exists can be covered, and most credential stores do not.
+    policy.rules.retain(|path, access| *access != Access::Hidden || path.exists());
     if landlock < landlock_version::SOCKETS {
         // A read-only mount does not stop a connection, so the sockets that are open now get covered.
         for socket in host_sockets() {

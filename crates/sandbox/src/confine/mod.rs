@@ -17,7 +17,10 @@ use std::io;
 use std::os::unix::net::UnixStream;
 
 #[cfg(target_os = "linux")]
-pub use self::{landlock::version as landlock_version, linux::start};
+pub use self::{
+    landlock::{forbid_writing, version as landlock_version},
+    linux::start,
+};
 use crate::settings::Ceiling;
 use crate::tier::Tier;
 use crate::wire;
@@ -41,6 +44,11 @@ fn report(socket: &UnixStream, confined: io::Result<()>) -> io::Result<()> {
 #[cfg(target_os = "macos")]
 pub fn landlock_version() -> u32 {
     0
+}
+
+#[cfg(target_os = "macos")]
+pub fn forbid_writing(_: &crate::policy::Policy) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
 }
 
 /// Forks a child that confines itself, says on the returned socket whether it could, and runs `work`.

@@ -9,8 +9,8 @@ use super::link::Link;
 use crate::git::Guard;
 use crate::policy::Policy;
 use crate::tier::{Attained, Tier};
-use crate::wire::{self, Order};
-use crate::{Run, checkpoint, lock};
+use crate::wire::{self, Bounds, Order};
+use crate::{Run, lock};
 
 pub struct Crew {
     pub attained: Attained,
@@ -20,8 +20,8 @@ pub struct Crew {
 }
 
 struct Roster {
-    /// Keepers with no process, each with whether it is confined.
-    idle: Vec<(UnixStream, bool)>,
+    /// Keepers with no process, each with its bounds.
+    idle: Vec<(UnixStream, Bounds)>,
     /// Keepers with background jobs, or with a tree that is being killed. Each hangs up when it has none left.
     lingering: Vec<UnixStream>,
     working: usize,
@@ -48,7 +48,7 @@ impl Crew {
     }
 
     /// Takes a keeper for one command.
-    pub fn begin(&self, confined: bool) -> io::Result<Shift<'_>> {
+    pub fn begin(&self, bounds: Bounds) -> io::Result<Shift<'_>> {
         let mut roster = lock(&self.roster);
         let mut watch = lock(&self.run.watch);
         if !roster.is_lit {
@@ -61,12 +61,12 @@ impl Crew {
             (roster.is_lit, watch.armed) = (true, true);
         }
         roster.idle.retain(|(keeper, _)| !wire::has_hung_up(keeper));
-        let keeper = match roster.idle.iter().position(|idle| idle.1 == confined) {
+        let keeper = match roster.idle.iter().position(|idle| idle.1 == bounds) {
             Some(index) => roster.idle.swap_remove(index).0,
-            None => roster.link.keeper(confined)?,
+            None => roster.link.keeper(bounds)?,
         };
         roster.working += 1;
-        Ok(Shift { crew: self, keeper: Some(keeper), confined })
+        Ok(Shift { crew: self, keeper: Some(keeper), bounds })
     }
 }
 
@@ -74,7 +74,7 @@ impl Crew {
 pub struct Shift<'a> {
     crew: &'a Crew,
     keeper: Option<UnixStream>,
-    confined: bool,
+    bounds: Bounds,
 }
 
 impl Shift<'_> {
@@ -87,7 +87,7 @@ impl Shift<'_> {
         let mut roster = lock(&self.crew.roster);
         roster.working -= 1;
         if keeper_is_free {
-            roster.idle.extend(self.keeper.take().map(|keeper| (keeper, self.confined)));
+            roster.idle.extend(self.keeper.take().map(|keeper| (keeper, self.bounds)));
         }
         roster.lingering.extend(self.keeper.take());
         roster.lingering.retain(|keeper| !wire::has_hung_up(keeper));
@@ -95,7 +95,6 @@ impl Shift<'_> {
         let mut watch = lock(&self.crew.run.watch);
         let notes = watch.guard.mend(&self.crew.policy);
         if roster.working == 0 && roster.lingering.is_empty() {
-            checkpoint::beat(&self.crew.run.session.heartbeat());
             let _ = roster.link.switch_lamp(false);
             (roster.is_lit, watch.armed) = (false, false);
         }

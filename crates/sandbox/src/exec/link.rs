@@ -15,7 +15,7 @@ use std::time::Duration;
 use detent_ports::Error;
 
 use crate::tier::Attained;
-use crate::wire::{self, Order, Plan};
+use crate::wire::{self, Bounds, Order, Plan};
 use crate::{ENTERED, supervisor};
 
 /// How long a supervisor or keeper may take over one message, or over clearing up.
@@ -63,9 +63,9 @@ impl Link {
     }
 
     /// The socket of a new keeper.
-    pub fn keeper(&self, confined: bool) -> io::Result<UnixStream> {
+    pub fn keeper(&self, bounds: Bounds) -> io::Result<UnixStream> {
         let (near, far) = socket_pair()?;
-        wire::send(&self.control, &Order::Keeper { confined }, &[far.as_fd()])?;
+        wire::send(&self.control, &Order::Keeper(bounds), &[far.as_fd()])?;
         Ok(near)
     }
 

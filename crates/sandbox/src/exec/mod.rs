@@ -29,7 +29,7 @@ use self::link::{Link, PATIENCE};
 use crate::policy::Access;
 use crate::settings::Ceiling;
 use crate::tier::Tier;
-use crate::wire::{self, Job, Outcome, Plan};
+use crate::wire::{self, Bounds, Job, Outcome, Plan};
 use crate::{Run, environment};
 
 pub struct Commands {
@@ -101,6 +101,10 @@ impl Exec for Commands {
         }
     }
 
+    async fn enforces_read_only(&self) -> bool {
+        self.crew().await.is_ok_and(|crew| crew.attained.can_forbid_writing())
+    }
+
     async fn run(&self, command: Command) -> Result<Finished, Error> {
         let crew = self.crew().await?;
         let program = command.argv.first().cloned().ok_or_else(|| Error::new("the command is empty"))?;
@@ -117,7 +121,11 @@ async fn execute(crew: &Crew, command: Command) -> io::Result<Finished> {
     let (stdin_end, stdin) = (!command.stdin.is_empty()).then(io::pipe).transpose()?.unzip();
     let stdin = stdin.map(|pipe| Sender::from_owned_fd(OwnedFd::from(pipe))).transpose()?;
 
-    let shift = crew.begin(command.confined)?;
+    let shift = crew.begin(match command.confined {
+        true if command.read_only && crew.attained.can_forbid_writing() => Bounds::ReadOnly,
+        true => Bounds::Policy,
+        false => Bounds::Unconfined,
+    })?;
     let mut ends = vec![stdout_end.as_fd(), stderr_end.as_ref().unwrap_or(&stdout_end).as_fd()];
     ends.extend(stdin_end.as_ref().map(AsFd::as_fd));
     wire::send(shift.keeper(), &Job { argv: command.argv, env: command.env }, &ends)?;

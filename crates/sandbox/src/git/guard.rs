@@ -12,7 +12,7 @@ use super::item::{self, Identity, Item, Items};
 use super::{config, folders};
 use crate::checkpoint::MOST_ENTRIES;
 use crate::place::Place;
-use crate::policy::{Access, Policy};
+use crate::policy::{Access, Policy, SYSTEM_FILES};
 
 /// A guard, and whether a command or a background job may be running.
 #[derive(Default)]
@@ -45,7 +45,7 @@ pub struct Guard {
 impl Guard {
     /// Called for each new sandbox, with whether it enforces the policy's read-only paths.
     pub fn start(&mut self, policy: &Policy, seals: bool) {
-        let read_only = policy.paths(Access::Read).filter(|_| seals);
+        let read_only = policy.paths(Access::Read).filter(|&path| seals && path != SYSTEM_FILES);
         self.sealed = read_only.filter_map(|path| Some((path.into(), Identity::of(path)?))).collect();
         for dot_git in policy.repositories() {
             self.watched.entry(dot_git.into()).or_insert(false);

@@ -16,6 +16,8 @@ pub fn serve(socket: &UnixStream, workspace: &Path) -> io::Result<()> {
     process::adopt_orphans();
     let alarm = Alarm::on_child_exit()?;
     loop {
+        // A waiting `recvmsg` would be woken for nothing when Detent takes the last answer.
+        wire::ready([socket.as_fd()], None);
         let (job, streams) = wire::receive(socket)?;
         let leader = match spawn(&job, streams, workspace) {
             Ok(leader) => leader,

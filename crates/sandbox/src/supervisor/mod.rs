@@ -17,13 +17,13 @@ use std::io;
 use std::net::Shutdown;
 use std::os::fd::{AsFd, FromRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::path::Path;
 use std::time::SystemTime;
 
 use self::process::Alarm;
 use crate::git::Guard;
+use crate::policy::Policy;
 use crate::tier::{Attained, Tier};
-use crate::wire::{self, Lamp, Order, Plan};
+use crate::wire::{self, Bounds, Lamp, Order, Plan};
 use crate::{checkpoint, confine, scratch};
 
 /// The `argv[0]` that makes this binary a supervisor.
@@ -59,8 +59,8 @@ fn serve(control: &UnixStream) -> io::Result<()> {
         wire::ready([init.as_fd()], Some(1));
     }
     process::kill_descendants();
+    checkpoint::beat(&plan.heartbeat);
     if lamp.is_lit() {
-        checkpoint::beat(&plan.heartbeat);
         guard.mend_after_crash(&plan.policy, started);
     }
     scratch::vacate(&plan.policy.scratch);
@@ -90,10 +90,10 @@ fn follow_orders(
             continue;
         }
         match (wire::receive(control)?, init) {
-            ((Order::Keeper { confined: true }, socket), Some(init)) => {
-                wire::send(init, &(), &socket.iter().map(AsFd::as_fd).collect::<Vec<_>>())?;
+            ((Order::Keeper(bounds), socket), Some(init)) if bounds != Bounds::Unconfined => {
+                wire::send(init, &bounds, &socket.iter().map(AsFd::as_fd).collect::<Vec<_>>())?;
             }
-            ((Order::Keeper { .. }, socket), _) => start_keeper(socket, &plan.policy.workspace),
+            ((Order::Keeper(bounds), socket), _) => start_keeper(socket, &plan.policy, bounds),
             ((Order::Guard(news), _), _) => *guard = news,
         }
     }
@@ -105,7 +105,7 @@ fn start_init(plan: &Plan) -> (Attained, Option<UnixStream>) {
     let mut refusals = Vec::new();
     for &tier in confine::tiers(plan.ceiling) {
         let attempt = || {
-            let near = confine::start(tier, &plan.policy, landlock, |socket| init(socket, &plan.policy.workspace))?;
+            let near = confine::start(tier, &plan.policy, landlock, |socket| init(socket, &plan.policy))?;
             let (confined, _) = wire::receive::<Result<(), String>>(&near)?;
             confined.map(|()| near).map_err(io::Error::other)
         };
@@ -117,7 +117,7 @@ fn start_init(plan: &Plan) -> (Attained, Option<UnixStream>) {
     (Attained { tier: Tier::None, landlock, refusals }, None)
 }
 
-fn init(orders: &UnixStream, workspace: &Path) -> io::Result<()> {
+fn init(orders: &UnixStream, policy: &Policy) -> io::Result<()> {
     process::adopt_orphans();
     let alarm = Alarm::on_child_exit()?;
     loop {
@@ -127,15 +127,21 @@ fn init(orders: &UnixStream, workspace: &Path) -> io::Result<()> {
             process::reap(None);
         }
         if has_order {
-            let ((), socket) = wire::receive(orders).inspect_err(|_| process::kill_descendants())?;
-            start_keeper(socket, workspace);
+            let (bounds, socket) = wire::receive(orders).inspect_err(|_| process::kill_descendants())?;
+            start_keeper(socket, policy, bounds);
         }
     }
 }
 
 /// If it cannot be started, Detent learns that from the closed socket.
-fn start_keeper(mut attached: Vec<OwnedFd>, workspace: &Path) {
+fn start_keeper(mut attached: Vec<OwnedFd>, policy: &Policy, bounds: Bounds) {
+    let keep = |socket: &UnixStream| {
+        if bounds == Bounds::ReadOnly {
+            confine::forbid_writing(policy)?;
+        }
+        keeper::serve(socket, &policy.workspace)
+    };
     if let Some(socket) = attached.pop() {
-        let _ = process::fork(process::plain_fork, socket.into(), |socket| keeper::serve(socket, workspace));
+        let _ = process::fork(process::plain_fork, socket.into(), keep);
     }
 }

@@ -25,6 +25,7 @@ on_tiers!(full, basic, full_without_landlock, basic_on_linux_6_2 => [
     the_hosts_loopback_needs_the_network,
     the_hosts_unix_sockets_are_out_of_reach,
     read_only_mode_writes_only_tmpdir,
+    one_command_is_kept_from_writing_where_that_is_promised,
     tmpdir_lasts_across_resumes_and_is_the_runs_own,
     an_unconfined_command_runs_outside,
 ]);
@@ -234,4 +235,15 @@ fn a_killed_keeper_costs_one_command() {
         assert!(run.exec.run(shell("kill -KILL $PPID")).await.unwrap_err().message.contains("unknown"));
         assert_eq!(run.sh("echo fine").await, "fine\n");
     });
+}
+
+async fn one_command_is_kept_from_writing_where_that_is_promised(world: World) {
+    world.user("echo kept > old");
+    let (run, before) = (world.open(), world.tree());
+    let script =
+        "cat old; echo a > $TMPDIR/a && echo b > /dev/null && echo done; mkdir d; true > new; true > old; rm old";
+    let said = printed(&run.exec.run(Command { read_only: true, ..shell(script) }).await.unwrap());
+    assert!(said.starts_with("kept\ndone\n"), "{said}");
+    assert_eq!(world.tree() == before, run.exec.enforces_read_only().await, "{said}");
+    run.sh("echo the next command writes > new").await;
 }

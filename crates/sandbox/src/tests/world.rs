@@ -100,8 +100,12 @@ impl World {
         let env = self.env().into_iter().collect();
         let mut host = Host { env, data: self.data.clone(), workspace: self.work.clone(), ..Host::default() };
         host.policy.mode = self.mode;
-        let scope =
-            Scope { host, run: self.run.into(), private: vec![self.data.clone()], screen: Arc::new(OneSecret(SECRET)) };
+        let scope = Scope {
+            host: host.into(),
+            run: self.run.into(),
+            private: vec![self.data.clone()],
+            screen: Arc::new(OneSecret(SECRET)),
+        };
         let mut settings = self.settings.clone();
         settings.env.push("ROOT".into());
         let mut run = Run::new(&settings, scope).unwrap();

@@ -46,6 +46,10 @@ impl Exec for FakeExec {
         Intent { reach: Reach::Inside, risk: Risk::Confined, sandbox: Some("fake".into()), ..Intent::READS }
     }
 
+    async fn enforces_read_only(&self) -> bool {
+        true
+    }
+
     async fn run(&self, command: Command) -> Result<Finished, Error> {
         let finished = (self.script)(&command);
         self.commands.lock().unwrap().push(command);

@@ -47,7 +47,7 @@ pub struct Site {
 pub fn shell(script: &str) -> Command {
     let argv = ["sh", "-c", script].map(String::from).into();
     let timeout = Duration::from_secs(600);
-    Command { argv, env: Vec::new(), stdin: Vec::new(), timeout, confined: true, merge_streams: true }
+    Command { argv, env: Vec::new(), stdin: Vec::new(), timeout, confined: true, read_only: false, merge_streams: true }
 }
 
 /// The whole stdout of a command.

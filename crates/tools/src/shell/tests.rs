@@ -44,6 +44,18 @@ fn success_is_the_output_alone_and_anything_else_ends_with_how_it_ended() {
 }
 
 #[test]
+fn a_command_that_counts_as_reading_is_kept_from_writing() {
+    for (command, reach) in [("ls -a", Reach::Reads), ("ls > list", Reach::Inside)] {
+        let (scene, arguments) = (Scene::default(), json!({"command": command}));
+        let intent =
+            detent_testkit::suites::block_on(tool().review(arguments.as_object().unwrap(), &scene.context)).unwrap();
+        output(&scene, &*tool(), arguments).unwrap();
+        assert_eq!((intent.reach, intent.risk), (reach, Risk::Confined));
+        assert_eq!(scene.exec.commands()[0].read_only, reach == Reach::Reads);
+    }
+}
+
+#[test]
 fn a_command_gets_its_key_and_a_timeout_within_the_run() {
     let scene = Scene::default();
     for seconds in [1.5, 1e300] {

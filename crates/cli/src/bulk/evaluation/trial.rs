@@ -156,7 +156,7 @@ impl<'e, 'a> Attempt<'e, 'a> {
     /// The configuration is that of where the command was given, whatever the fixture holds.
     fn session(&self) -> Session<'a> {
         let mut session = self.entrant.session.clone();
-        session.setup.host.workspace = self.scratch.path().into();
+        Arc::make_mut(&mut session.setup.host).workspace = self.scratch.path().into();
         session
     }
 
@@ -174,6 +174,7 @@ impl<'e, 'a> Attempt<'e, 'a> {
             stdin: Vec::new(),
             timeout: COMMAND_TIMEOUT,
             confined: true,
+            read_only: false,
             merge_streams: true,
         };
         let Finished { exit, stdout, .. } = tokio::select! {
