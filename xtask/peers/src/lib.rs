@@ -16,6 +16,7 @@ pub const TOOLS: [[&str; 3]; 2] = [["lookup", "Reads a page.", "key"], ["run_she
 #[derive(Serialize, Deserialize)]
 pub struct Job {
     pub url: String,
+    pub shell: String,
     pub max_steps: usize,
     pub conversations: usize,
     pub pages: BTreeMap<String, String>,
@@ -49,7 +50,7 @@ impl Job {
 
     pub async fn call(&self, input: Input) -> String {
         let Some(command) = input.command else { return self.pages[&input.key.unwrap()].clone() };
-        let output = tokio::process::Command::new("sh").arg("-c").arg(command).output().await.unwrap();
+        let output = tokio::process::Command::new(&self.shell).arg("-c").arg(command).output().await.unwrap();
         String::from_utf8(output.stdout).unwrap()
     }
 }

@@ -21,18 +21,20 @@ const MEASURE: &str = "--measure";
 #[derive(Clone, Copy)]
 struct Workload {
     calls: usize,
-    shell: bool,
+    /// The shell that the others give its commands to, and what follows `echo out N`. Detent chooses its own shell.
+    shell: Option<(&'static str, &'static str)>,
     page_bytes: usize,
     conversations: usize,
     latency: Duration,
 }
 
-const COLD: Workload = Workload { calls: 0, shell: false, page_bytes: 2048, conversations: 1, latency: Duration::ZERO };
-const WORKLOADS: [(&str, Workload); 5] = [
+const COLD: Workload = Workload { calls: 0, shell: None, page_bytes: 2048, conversations: 1, latency: Duration::ZERO };
+const WORKLOADS: [(&str, Workload); 6] = [
     ("cold", COLD),
     ("loop50", Workload { calls: 50, ..COLD }),
     ("loop200", Workload { calls: 200, page_bytes: 16_384, ..COLD }),
-    ("shell50", Workload { calls: 50, shell: true, ..COLD }),
+    ("shell50", Workload { calls: 50, shell: Some(("sh", "put")), ..COLD }),
+    ("write50", Workload { calls: 50, shell: Some(("bash", "put | tee note")), ..COLD }),
     ("fanout", Workload { calls: 10, conversations: 500, latency: Duration::from_millis(50), ..COLD }),
 ];
 
@@ -66,8 +68,9 @@ fn run(harness: &Path, workload: Workload) -> [f64; 2] {
         let line = format!("    assert_eq!(pages.get(\"{number}\"), Some(&expected));\n");
         (number.to_string(), format!("{}end of page {number}.", line.repeat(workload.page_bytes / line.len())))
     };
-    let Workload { calls, conversations, .. } = workload;
-    let job = Job { url, max_steps: calls + 2, conversations, pages: (0..PAGES).map(page).collect() };
+    let Workload { calls, conversations, shell, .. } = workload;
+    let shell = shell.unwrap_or_default().0.into();
+    let job = Job { url, shell, max_steps: calls + 2, conversations, pages: (0..PAGES).map(page).collect() };
     fs::write(home.join("job.json"), serde_json::to_vec(&job).unwrap()).unwrap();
 
     let mut command = Command::new(std::env::current_exe().unwrap());

@@ -40,14 +40,16 @@ fn answer_all(mut connection: TcpStream, workload: Workload, right: &AtomicUsize
         let done: usize = str::from_utf8(digits).ok()?.parse().unwrap_or(0);
         // The id stands in the call and in its result, so the result is somewhere after the first of those.
         let end = &request[memmem::rfind_iter(&request, CALL).nth(1).unwrap_or(0)..];
-        let result = if workload.shell { format!("out{done}put") } else { format!("end of page {}.", done % PAGES) };
+        let result =
+            if workload.shell.is_some() { format!("out {done} put") } else { format!("end of page {}.", done % PAGES) };
         right.fetch_add(usize::from(done == 0 || memmem::find(end, result.as_bytes()).is_some()), Ordering::Relaxed);
         std::thread::sleep(workload.latency);
 
         let next = done + 1;
         let (tool, input) = match workload.shell {
-            true => ("run_shell", json!({"command": format!("echo out{next}'put'")})),
-            false => ("lookup", json!({"key": (next % PAGES).to_string()})),
+            // With its two spaces, the command does not hold its own output.
+            Some((_, rest)) => ("run_shell", json!({"command": format!("echo out  {next} {rest}")})),
+            None => ("lookup", json!({"key": (next % PAGES).to_string()})),
         };
         let (block, stop) = match done < workload.calls {
             true => (
