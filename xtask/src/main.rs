@@ -7,6 +7,7 @@ mod deps;
 mod dist;
 mod fleet;
 mod gateway;
+mod layout;
 mod new_adapter;
 mod outside;
 mod program;
@@ -88,6 +89,8 @@ enum Task {
         /// For `doors`: only those whose name holds one of these.
         filters: Vec<String>,
     },
+    /// List the functions that usual runs execute, for the linker to put side by side. It needs Valgrind.
+    Layout,
     /// Refresh the model catalogue from its public sources.
     Catalogue,
 }
@@ -106,6 +109,7 @@ fn main() -> Result<()> {
         Task::Outside => outside::check(),
         Task::Dist { binary } => dist::run(binary),
         Task::Kill { kills, seed } => test::kill(kills, seed),
+        Task::Layout => layout::run(),
         Task::Catalogue => catalogue::run(),
     }
 }
