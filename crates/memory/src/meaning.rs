@@ -6,14 +6,13 @@ use detent_ports::{Billed, Error};
 use rusqlite::Connection;
 
 use crate::embedder::{Embedder, NO_CHARGE};
-use crate::memory::{IfAbsent, Sqlite};
+use crate::memory::{CATCH_UP, IfAbsent, Sqlite};
 use crate::{chunks, vectors};
 
 /// Local servers refuse more by default.
 const TEXTS_PER_REQUEST: u32 = 32;
 /// A text that every working model takes.
 const PROBE: &str = "a";
-pub(crate) const CATCH_UP: &str = "`detent memory add PATH` embeds what is missing";
 
 /// The requests of one operation.
 struct Requests<'a> {

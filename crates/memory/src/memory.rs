@@ -10,11 +10,11 @@ use rusqlite::Connection;
 
 use crate::embedder::Embedder;
 use crate::files::Indexer;
-use crate::meaning::CATCH_UP;
 use crate::sources::{self, Entry, NOTE, WITHIN};
 use crate::terms::Stems;
 use crate::{chunks, digest, index, search, vectors};
 
+pub(crate) const CATCH_UP: &str = "`detent memory add PATH` embeds what is missing";
 const LONGEST_NOTE_BYTES: usize = 16_000;
 /// The rest of a longer query is not read.
 const LONGEST_QUERY_BYTES: usize = 16_000;
