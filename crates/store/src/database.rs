@@ -69,7 +69,12 @@ impl Database {
         if !length.is_multiple_of(PAGE_BYTES) && !self.has_log() {
             return Err(cut_short());
         }
-        // The `commit` module relies on `FULL`, and leaves out the syncs that no one asked for.
+        // A backup may come back in another mode, and the `commit` module needs a log that stays open.
+        let mode: String = self.connection.query_row("PRAGMA journal_mode = WAL", [], |row| row.get(0))?;
+        if mode != "wal" {
+            return Err(Failure::Other("it cannot keep a write-ahead log".into()));
+        }
+        // That module also relies on `FULL`, and leaves out the syncs that no one asked for.
         // `fullfsync` is for macOS, whose plain fsync leaves data in the drive's cache.
         self.script(
             "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -512;

@@ -44,7 +44,7 @@ impl Drop for Restore<'_> {
     }
 }
 
-/// Runs `commit`, which must be a `COMMIT` of this connection.
+/// Runs `commit`, which must be a `COMMIT` of this connection, in WAL mode.
 pub(crate) fn gathering<T>(connection: &Connection, kept: &mut Kept, durable: bool, commit: impl FnOnce() -> T) -> T {
     let mut log: *mut sqlite3_file = std::ptr::null_mut();
     // SAFETY: this control stores a pointer to the log's file, which stays open while a transaction does.

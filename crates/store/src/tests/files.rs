@@ -83,6 +83,16 @@ async fn every_commit_is_whole_in_the_log_once_it_returns() {
 }
 
 #[tokio::test]
+async fn a_backup_without_a_log_is_written_again() {
+    let ((_folder, file), restored) = (stored().await, TempDir::new().unwrap());
+    let backup = restored.path().join("journal.db");
+    Connection::open(file).unwrap().execute("VACUUM INTO ?", [backup.to_str()]).unwrap();
+    let journal = open(restored.path());
+    Scribe::acquire(&*journal, "r").await.say("again").await;
+    assert_eq!(texts(&*journal, "r").await, ["kept", "again"]);
+}
+
+#[tokio::test]
 async fn a_damaged_file_is_named_and_kept() {
     let (_folder, file) = stored().await;
     let whole = fs::read(&file).unwrap();
