@@ -3737,7 +3737,7 @@ SECTIONS { .text.usual : {
 .text._ZN4core3ptr143drop_in_place$LT$$LT$detent_tools..files..edit..EditFile$u20$as$u20$detent_tools..builtin..Builtin$GT$..review..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr143drop_in_place$LT$$LT$detent_tools..files..read..ReadFile$u20$as$u20$detent_tools..builtin..Builtin$GT$..review..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr143drop_in_place$LT$$LT$detent_tools..files..write..WriteFile$u20$as$u20$detent_tools..builtin..Builtin$GT$..call..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-.text._ZN4core3ptr144drop_in_place$LT$$LT$detent_sandbox..exec..Commands$u20$as$u20$detent_ports..exec..Exec$GT$..enforces_read_only..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+.text._ZN4core3ptr144drop_in_place$LT$$LT$detent_sandbox..exec..Commands$u20$as$u20$detent_ports..exec..Exec$GT$..takes_reading_calls..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr144drop_in_place$LT$$LT$detent_tools..files..list..ListFiles$u20$as$u20$detent_tools..builtin..Builtin$GT$..review..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr145drop_in_place$LT$$LT$detent_tools..files..write..WriteFile$u20$as$u20$detent_tools..builtin..Builtin$GT$..review..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr146drop_in_place$LT$$LT$detent_sandbox..files..Files$u20$as$u20$detent_ports..workspace..Workspace$GT$..after_change..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
@@ -4121,8 +4121,8 @@ SECTIONS { .text.usual : {
 .text._ZN74_$LT$encoding_rs_io..util..BomPeeker$LT$R$GT$$u20$as$u20$std..io..Read$GT$4read17h*
 .text._ZN75_$LT$detent_sandbox..exec..Commands$u20$as$u20$detent_ports..exec..Exec$GT$11confinement17h*
 .text._ZN75_$LT$detent_sandbox..exec..Commands$u20$as$u20$detent_ports..exec..Exec$GT$11confinement28_$u7b$$u7b$closure$u7d$$u7d$17h*
-.text._ZN75_$LT$detent_sandbox..exec..Commands$u20$as$u20$detent_ports..exec..Exec$GT$18enforces_read_only17h*
-.text._ZN75_$LT$detent_sandbox..exec..Commands$u20$as$u20$detent_ports..exec..Exec$GT$18enforces_read_only28_$u7b$$u7b$closure$u7d$$u7d$17h*
+.text._ZN75_$LT$detent_sandbox..exec..Commands$u20$as$u20$detent_ports..exec..Exec$GT$18takes_reading_calls17h*
+.text._ZN75_$LT$detent_sandbox..exec..Commands$u20$as$u20$detent_ports..exec..Exec$GT$18takes_reading_calls28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN75_$LT$detent_sandbox..exec..Commands$u20$as$u20$detent_ports..exec..Exec$GT$3run17h*
 .text._ZN75_$LT$detent_sandbox..exec..Commands$u20$as$u20$detent_ports..exec..Exec$GT$3run28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN76_$LT$ignore..walk..FnVisitorImp$u20$as$u20$ignore..walk..ParallelVisitor$GT$5visit17h*

@@ -13,8 +13,9 @@ pub trait Exec: Send + Sync {
     /// What running a confined command means here: its tier, its reach, and whether anything contains it.
     async fn confinement(&self) -> Intent;
 
-    /// Whether a confined command is really kept from writing by [`Command::read_only`].
-    async fn enforces_read_only(&self) -> bool {
+    /// Whether no file could change while a confined command ran with [`Command::read_only`] now: that is enforced,
+    /// and no background job is left.
+    async fn takes_reading_calls(&self) -> bool {
         false
     }
 

@@ -74,7 +74,9 @@ fn take_checkpoint(
     // After a failure the recorder is ahead of its log, so the next checkpoint starts from the log again.
     let recorder = slot.take().map_or_else(|| Recorder::open(session, policy, &run.scope.host), Ok);
     let mut recorder = recorder.map_err(|error| session.explain(error))?;
-    let jobs_live = lock(&run.watch).armed;
+    let mut watch = lock(&run.watch);
+    let jobs_live = std::mem::take(&mut watch.had_jobs) || watch.armed;
+    drop(watch);
     let found = record(&mut recorder, jobs_live).map_err(|error| session.explain(error))?;
     *slot = Some(recorder);
     lock(&run.watch).guard.notice(policy, found);

@@ -96,7 +96,7 @@ impl Builtin for Shell {
         let intent = context.exec.confinement().await;
         let only_reads = intent.reach == Reach::Inside
             && reading::only_reads(&arguments.command)
-            && context.exec.enforces_read_only().await;
+            && context.exec.takes_reading_calls().await;
         Ok(if only_reads { Intent { reach: Reach::Reads, ..intent } } else { intent })
     }
 

@@ -63,7 +63,7 @@ fn enforce(
 /// A further layer for a process that is confined already: it writes only to `TMPDIR` and its devices.
 pub fn forbid_writing(policy: &Policy) -> io::Result<()> {
     let writing = AccessFs::from_write(ABI::V3);
-    let grants = [policy.scratch.clone(), "/dev".into()].map(|path| (path, writing));
+    let grants = DEVICES.map(PathBuf::from).into_iter().chain([policy.scratch.clone()]).map(|path| (path, writing));
     Ruleset::default().handle_access(writing).and_then(|ruleset| enforce(ruleset, grants)).map_err(io::Error::other)
 }
 

@@ -47,16 +47,23 @@ impl Crew {
         lock(&self.roster).link.is_broken()
     }
 
+    /// Whether a background job may have changed files that no checkpoint has seen.
+    pub fn has_jobs(&self) -> bool {
+        !lock(&self.roster).lingering.is_empty()
+    }
+
     /// Takes a keeper for one command.
     pub fn begin(&self, bounds: Bounds) -> io::Result<Shift<'_>> {
         let mut roster = lock(&self.roster);
         let mut watch = lock(&self.run.watch);
         if !roster.is_lit {
             watch.guard.remember(&self.policy);
-            if watch.guard != roster.told {
-                roster.link.order(&Order::Guard(watch.guard.clone()))?;
-                roster.told = watch.guard.clone();
-            }
+        }
+        if watch.guard != roster.told {
+            roster.link.order(&Order::Guard(watch.guard.clone()))?;
+            roster.told = watch.guard.clone();
+        }
+        if !roster.is_lit {
             roster.link.switch_lamp(true)?;
             (roster.is_lit, watch.armed) = (true, true);
         }
@@ -90,9 +97,10 @@ impl Shift<'_> {
             roster.idle.extend(self.keeper.take().map(|keeper| (keeper, self.bounds)));
         }
         roster.lingering.extend(self.keeper.take());
+        let mut watch = lock(&self.crew.run.watch);
+        watch.had_jobs |= !roster.lingering.is_empty();
         roster.lingering.retain(|keeper| !wire::has_hung_up(keeper));
 
-        let mut watch = lock(&self.crew.run.watch);
         let notes = watch.guard.mend(&self.crew.policy);
         if roster.working == 0 && roster.lingering.is_empty() {
             let _ = roster.link.switch_lamp(false);

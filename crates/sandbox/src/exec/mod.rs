@@ -101,8 +101,8 @@ impl Exec for Commands {
         }
     }
 
-    async fn enforces_read_only(&self) -> bool {
-        self.crew().await.is_ok_and(|crew| crew.attained.can_forbid_writing())
+    async fn takes_reading_calls(&self) -> bool {
+        self.crew().await.is_ok_and(|crew| crew.attained.can_forbid_writing() && !crew.has_jobs())
     }
 
     async fn run(&self, command: Command) -> Result<Finished, Error> {

@@ -19,6 +19,8 @@ use crate::policy::{Access, Policy, SYSTEM_FILES};
 pub struct Watch {
     pub guard: Guard,
     pub armed: bool,
+    /// A background job has lived since the last checkpoint.
+    pub had_jobs: bool,
 }
 
 /// A `.git` that a checkpoint came across.

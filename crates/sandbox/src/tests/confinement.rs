@@ -244,6 +244,6 @@ async fn one_command_is_kept_from_writing_where_that_is_promised(world: World) {
         "cat old; echo a > $TMPDIR/a && echo b > /dev/null && echo done; mkdir d; true > new; true > old; rm old";
     let said = printed(&run.exec.run(Command { read_only: true, ..shell(script) }).await.unwrap());
     assert!(said.starts_with("kept\ndone\n"), "{said}");
-    assert_eq!(world.tree() == before, run.exec.enforces_read_only().await, "{said}");
+    assert_eq!(world.tree() == before, run.exec.takes_reading_calls().await, "{said}");
     run.sh("echo the next command writes > new").await;
 }

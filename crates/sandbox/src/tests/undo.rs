@@ -168,6 +168,23 @@ fn a_change_between_steps_beside_a_background_job_is_named() {
 }
 
 #[test]
+fn a_job_that_ends_during_a_command_without_a_checkpoint_is_not_taken_for_the_user() {
+    let Some(world) = World::full().if_supported() else { return };
+    let ports = world.open();
+    block_on(async {
+        let takes_them = ports.exec.takes_reading_calls().await;
+        ports.step(1, "mkfifo $TMPDIR/go; (read line < $TMPDIR/go; touch late) &").await;
+        assert!(!ports.exec.takes_reading_calls().await);
+        ports.sh("echo > $TMPDIR/go").await;
+        while world.read("late").is_none() || ports.exec.takes_reading_calls().await != takes_them {
+            ports.sh("true").await;
+        }
+        ports.step(2, "true").await;
+    });
+    assert_left(&world.undo(0), &[("late", Reason::Background)]);
+}
+
+#[test]
 fn a_link_in_place_of_a_folder_does_not_lead_undo_outside() {
     let world = World::full();
     world.user("mkdir d; echo old > d/a");

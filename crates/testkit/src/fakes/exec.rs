@@ -46,7 +46,7 @@ impl Exec for FakeExec {
         Intent { reach: Reach::Inside, risk: Risk::Confined, sandbox: Some("fake".into()), ..Intent::READS }
     }
 
-    async fn enforces_read_only(&self) -> bool {
+    async fn takes_reading_calls(&self) -> bool {
         true
     }
 

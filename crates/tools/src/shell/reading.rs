@@ -13,6 +13,10 @@ const READERS: &str = "basename cat cd cmp cut df diff dirname du echo false gre
 pub(super) fn only_reads(command: &str) -> bool {
     let is_reader = |program: &str| READERS.split(' ').any(|reader| reader == program);
     let reads = |part: &Subject| matches!(part, Subject::Words { written, .. } if written.first().is_some_and(|program| is_reader(program)));
+    // With this option ripgrep runs another program.
+    if command.contains("--pre") {
+        return false;
+    }
     // The first word settles most commands without the parser.
     command.split_whitespace().next().is_some_and(is_reader)
         && (plain::is_plain(command) || parts::of(command).iter().all(reads))
@@ -38,6 +42,7 @@ mod tests {
             "ls; $next",
             "ls; PATH=. ls",
             "./ls",
+            "rg --pre ./run x",
             "echo 'open",
             "",
         ];
