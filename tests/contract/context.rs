@@ -52,6 +52,21 @@ fn old_results_give_way_in_rare_batches_and_recent_ones_stay() {
     assert!(!batches.is_empty() && batches.windows(2).all(|pair| pair[1] - pair[0] >= 5), "{batches:?}");
 }
 
+/// A live run builds on its earlier encodings, and a resumed one starts afresh.
+#[test]
+fn after_several_batches_a_resumed_run_sends_the_same_bytes() {
+    for format in Format::ALL {
+        let mut world = library();
+        world.provider("gw", format, false).set("providers.gw.models.first.price.cache_read", 3.0);
+        world.gateway.respond(|request| if request.replies() < PAGES { read(request) } else { Cue::quota() });
+        world.start("--id r").wait().exits(4);
+        let live = world.gateway.last_request().body.clone();
+        world.json("resume r").exits(4);
+        assert!(world.gateway.last_request().body == live, "{}", format.kind());
+        assert!(world.events("r").iter().filter(|event| event["type"] == "context_trimmed").count() > 1);
+    }
+}
+
 #[test]
 fn a_stub_leads_back_to_its_result_even_in_a_fork() {
     let world = library();

@@ -17,6 +17,7 @@ const FRAMING: usize = 64;
 pub struct View {
     turns: Vec<Turn>,
     epoch: u32,
+    summaries: u32,
     /// The turns before this one have been stubbed and have lost their reasoning, so no batch changes them again.
     stubbed: usize,
     /// The turns before this one are older than the recent steps.
@@ -39,6 +40,16 @@ impl View {
     /// While this stays the same, turns are only appended.
     pub fn epoch(&self) -> u32 {
         self.epoch
+    }
+
+    /// The turns that no later epoch changes, for as long as [`summaries`](Self::summaries) stays the same.
+    pub fn settled(&self) -> &[Turn] {
+        &self.turns[..self.stubbed]
+    }
+
+    /// How many summaries have taken the place of turns.
+    pub fn summaries(&self) -> u32 {
+        self.summaries
     }
 
     pub(crate) fn stubbed(&self) -> usize {
@@ -117,12 +128,13 @@ impl View {
         self.stubbed = self.turns.len() + self.stubbed.saturating_sub(covered);
         self.turns.extend(later);
         self.recount();
+        self.summaries += 1;
         self.trim(Trim { turns: 0, clip_bytes: None });
     }
 
     fn recount(&mut self) {
         let turns = std::mem::take(&mut self.turns);
-        *self = Self { epoch: self.epoch, stubbed: self.stubbed, ..Self::default() };
+        *self = Self { epoch: self.epoch, summaries: self.summaries, stubbed: self.stubbed, ..Self::default() };
         turns.into_iter().for_each(|turn| self.push(turn));
     }
 }

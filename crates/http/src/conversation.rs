@@ -107,6 +107,20 @@ impl<F: Format> Conversation for HttpConversation<F> {
         })
     }
 
+    fn fork(&self) -> Option<Box<dyn Conversation>> {
+        Some(Box::new(Self {
+            format: self.format.clone(),
+            endpoint: self.endpoint.clone(),
+            url: self.url.clone(),
+            origin: self.origin.clone(),
+            encoder: self.encoder.clone(),
+            history: self.history.clone(),
+            options: self.options.clone(),
+            encoded_options: self.encoded_options.clone(),
+            allowance: self.allowance,
+        }))
+    }
+
     fn count_tokens(&mut self) -> BoxFuture<'static, Result<Option<u64>, Fault>> {
         let Some(path) = F::API.count_path else { return Box::pin(async { Ok(None) }) };
         let mut tail = Json::default();

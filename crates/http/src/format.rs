@@ -55,7 +55,7 @@ pub struct Api {
 }
 
 /// Appends turns to a request. The same turns must always give the same bytes.
-pub trait Encoder: Send + 'static {
+pub trait Encoder: Clone + Send + 'static {
     /// Appends one turn to `body`.
     fn push(&mut self, turn: &Turn, body: &mut Json);
 

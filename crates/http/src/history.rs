@@ -7,7 +7,7 @@ use twox_hash::XxHash3_128;
 
 use crate::json::Json;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct History {
     /// The bytes while they grow; empty while they are lent.
     growing: Json,

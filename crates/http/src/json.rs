@@ -15,7 +15,7 @@ const LONGEST_LIST: usize = 10_000;
 pub(crate) const LARGEST_TREE: usize = 256 << 10;
 
 /// JSON text under construction. It only grows.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Json(pub(crate) Vec<u8>);
 
 impl Json {

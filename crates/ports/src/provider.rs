@@ -47,6 +47,11 @@ pub trait Conversation: Send {
     /// Makes one attempt. Nothing is sent until the future is polled, and dropping it cancels the request.
     fn send(&mut self, dispatch: Dispatch) -> BoxFuture<'static, Result<Completion, Fault>>;
 
+    /// A copy that goes its own way, if that costs less than pushing the same turns again.
+    fn fork(&self) -> Option<Box<dyn Conversation>> {
+        None
+    }
+
     /// The provider's own count of the request's input, free of charge; `None` where it has no such service.
     fn count_tokens(&mut self) -> BoxFuture<'static, Result<Option<u64>, Fault>> {
         Box::pin(async { Ok(None) })

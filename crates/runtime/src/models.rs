@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use detent_core::machine::{Outcome, Prompt};
-use detent_core::{Opening, Origin, Reported, State, ThreadId, Turn};
+use detent_core::{Opening, Origin, Reported, State, ThreadId, Turn, View};
 use detent_ports::{Completion, Conversation, Dispatch, Model, Observer, Prepared, TextSink};
 use futures_util::FutureExt;
 
@@ -19,9 +19,38 @@ pub(crate) struct Models {
 }
 
 struct Encoding {
-    conversation: Box<dyn Conversation>,
+    whole: Encoded,
+    /// The view's settled turns alone, so that a trim costs only what it changed.
+    settled: Option<Encoded>,
     epoch: u32,
+    summaries: u32,
+}
+
+/// The first turns of a view.
+struct Encoded {
+    conversation: Box<dyn Conversation>,
     turns: usize,
+}
+
+impl Encoded {
+    fn catch_up(&mut self, turns: &[Turn]) {
+        turns[self.turns..].iter().for_each(|turn| self.conversation.push(turn));
+        self.turns = turns.len();
+    }
+}
+
+impl Encoding {
+    /// For the view's present epoch, from what is still true of an earlier one.
+    fn of(view: &View, earlier: Option<Self>, open: impl FnOnce() -> Box<dyn Conversation>) -> Self {
+        let kept = earlier.filter(|earlier| earlier.summaries == view.summaries()).and_then(|earlier| earlier.settled);
+        let mut settled = kept.unwrap_or_else(|| Encoded { conversation: open(), turns: 0 });
+        settled.catch_up(view.settled());
+        let (whole, settled) = match (settled.turns > 0).then(|| settled.conversation.fork()).flatten() {
+            Some(conversation) => (Encoded { conversation, turns: settled.turns }, Some(settled)),
+            None => (settled, None),
+        };
+        Self { whole, settled, epoch: view.epoch(), summaries: view.summaries() }
+    }
 }
 
 impl Models {
@@ -92,17 +121,19 @@ impl Models {
             return use_it(&mut *conversation);
         }
         let (brief, view) = state.conversation(thread).expect("the core asks only for threads that it started");
+        let key = (thread, prompt.model.clone());
+        let earlier = self.encodings.remove(&key);
         self.encodings.retain(|(owner, _), encoding| {
             state.conversation(*owner).is_some_and(|(_, view)| view.epoch() == encoding.epoch)
         });
         let model = || Model { output_schema: state.demands(thread).output_schema.clone(), ..binding.model() };
-        let encoding = self.encodings.entry((thread, prompt.model.clone())).or_insert_with(|| Encoding {
-            conversation: binding.provider.open(&model(), &brief.opening),
-            epoch: view.epoch(),
-            turns: 0,
-        });
-        view.turns()[encoding.turns..].iter().for_each(|turn| encoding.conversation.push(turn));
-        encoding.turns = view.turns().len();
-        use_it(&mut *encoding.conversation)
+        let mut encoding = match earlier {
+            Some(encoding) if encoding.epoch == view.epoch() => encoding,
+            earlier => Encoding::of(view, earlier, || binding.provider.open(&model(), &brief.opening)),
+        };
+        encoding.whole.catch_up(view.turns());
+        let value = use_it(&mut *encoding.whole.conversation);
+        self.encodings.insert(key, encoding);
+        value
     }
 }

@@ -22,7 +22,7 @@ enum Last {
     Results,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct ChatEncoder {
     dialect: Chat,
     reader: Origin,

@@ -151,6 +151,10 @@ impl Conversation for Codec {
         })
     }
 
+    fn fork(&self) -> Option<Box<dyn Conversation>> {
+        Some(Box::new(Self { inner: self.inner.fork()?, origin: self.origin.clone(), tools: self.tools.clone() }))
+    }
+
     fn count_tokens(&mut self) -> BoxFuture<'static, Result<Option<u64>, Fault>> {
         self.inner.count_tokens()
     }

@@ -18,7 +18,7 @@ enum Last {
     Reply,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct ResponsesEncoder {
     reader: Origin,
     last: Last,
